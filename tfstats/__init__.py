@@ -1,0 +1,37 @@
+"""How often Terraform and OpenTofu applies fail because a provider broke its own plan."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tfstats.errors import TfstatsError
+
+if TYPE_CHECKING:
+    from tfstats.analysis.rates import frequency
+    from tfstats.analysis.upgrade import UpgradeReview, review_upgrade
+    from tfstats.history import History
+    from tfstats.loading.load import load
+
+__all__ = ["History", "TfstatsError", "UpgradeReview", "frequency", "load", "review_upgrade"]
+
+# Imported on first use, so that `--help` and worker processes start without pandas.
+_HOMES = {
+    "History": "history",
+    "UpgradeReview": "analysis.upgrade",
+    "frequency": "analysis.rates",
+    "load": "loading.load",
+    "review_upgrade": "analysis.upgrade",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _HOMES:
+        return getattr(import_module(f"tfstats.{_HOMES[name]}"), name)
+    if name == "charts":
+        return import_module("tfstats.charts")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("tfstats")
+    raise AttributeError(f"module 'tfstats' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "charts"]

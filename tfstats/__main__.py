@@ -1,0 +1,3 @@
+from tfstats.cli import main
+
+main()

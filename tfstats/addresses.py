@@ -1,0 +1,66 @@
+"""The grammar of resource addresses, attribute paths and provider names."""
+
+import re
+from functools import lru_cache
+
+QUOTED = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*"'
+KEY = rf'\[(?:{QUOTED}|[^\]"\n]{{0,200}}+|\\"[^\]\n]{{0,200}}+)\]'
+# Loose on purpose: CI masks names with *** and people redact them with <this>.
+_NAME = r"[\w*<>-]"
+ADDRESS = rf"[a-z][\w-]{{0,200}}+\.[\w.*<>-]++(?:{KEY}[\w.*<>-]*+){{0,20}}"
+
+_KEY = re.compile(KEY)
+_MODULES = rf"(?:module\.{_NAME}++(?:{KEY})?\.){{0,50}}"
+_RESOURCE = re.compile(rf"{_MODULES}(?:(?:data|ephemeral|action)\.)?{_NAME}++\.{_NAME}++(?:{KEY})?")
+_SOURCE = re.compile(r"(?:([\w-]+)/)?([\w-]+)$")
+_CONFIGURATION = re.compile(r'provider\[\W*([^\s"\\\]]+)')
+
+
+def resource_type(address: str) -> str | None:
+    """`module.a.aws_instance.web[0]` gives `aws_instance`."""
+    if '"' in address:
+        address = _KEY.sub("", address)
+    steps = address.rsplit(".", 2)
+    return steps[-2] if len(steps) > 1 else None
+
+
+def split_path(fused: str) -> tuple[str, str | None]:
+    """Split `aws_instance.web[0].tags["a"]` into its address and its attribute path."""
+    resource = _RESOURCE.match(fused)
+    if not resource:
+        return fused, None
+    return resource[0], fused[resource.end() :].lstrip(".") or None
+
+
+def attribute_of(path: str | None) -> str | None:
+    """An attribute path without its indexes and keys."""
+    if path and "[" in path:
+        return _KEY.sub("", path).strip(".") or None
+    return path
+
+
+def modern(address: str) -> str:
+    """Spell 0.11's `a.b.0` as `a.b[0]`."""
+    stem, _, index = address.rpartition(".")
+    return f"{stem}[{index}]" if index.isdigit() else address
+
+
+@lru_cache(maxsize=4096)
+def provider_name(spelling: str) -> str | None:
+    """Any engine's spelling of a provider as `namespace/name`, or `name` with no namespace."""
+    if configuration := _CONFIGURATION.search(spelling):
+        spelling = configuration[1]
+    source = _SOURCE.search(spelling.strip("\\\"'`, ").lower()[-200:])
+    if not source:
+        return None
+    return source[2] if source[1] in (None, "-") else source[0]
+
+
+def short_name(provider: str) -> str:
+    return provider.rpartition("/")[2]
+
+
+def implied_provider(type_name: str) -> str:
+    """The provider name that the engine itself assumes for a resource type."""
+    prefix = type_name.partition("_")[0]
+    return "builtin/terraform" if prefix == "terraform" else prefix

@@ -1,0 +1,1 @@
+"""From paths to a `History`: list, read, cache, link."""

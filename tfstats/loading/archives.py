@@ -1,0 +1,215 @@
+"""Look inside a file by its content, through compression and archives, never unpacking to disk."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from typing import IO, Any, NamedTuple
+
+from tfstats.loading import neighbours
+from tfstats.parsing import parse_log
+from tfstats.parsing.decoding import wide_encoding
+from tfstats.parsing.records import ParsedLog
+
+MAX_BYTES = 32 * 2**30
+MAX_EXPANSION = 500
+EXPANSION_ALLOWANCE = 64 * 2**20
+MAX_DEPTH = 5
+MAX_MEMBERS = 1_000_000
+MAX_INNER_ZIP_BYTES = 256 * 2**20
+MAX_COMPANION_BYTES = 2**20
+
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, tarfile.TarError)
+_CONTROLS = bytes([1, *range(4, 8), *range(14, 27), *range(28, 32)])
+_NOT_LOGS = [
+    (re.compile(pattern, re.DOTALL), note)
+    for pattern, note in (
+        (rb'\W{0,9}\{\s*"(?:format_)?version":.{0,99}"terraform_version"', "a state or plan file"),
+        (rb'\{\s*"cells":', "a notebook"),
+        (rb'<!doctype html>.{0,99}<meta name="generator" content="tfstats', "a tfstats page"),
+    )
+]
+
+
+class Member(NamedTuple):
+    """A file, or one inside it. `path` is empty for the file itself."""
+
+    path: str
+    role: str
+    status: str = "read"
+    note: str | None = None
+    log: ParsedLog | None = None
+    content: bytes = b""
+    mtime: float | None = None
+
+
+class OverLimitError(Exception):
+    """Ends the reading of a whole file, however deep inside it the limit was passed."""
+
+
+class Unpacker:
+    """Reads one file, and counts what comes out of it."""
+
+    def __init__(self, size: int) -> None:
+        self._room = min(max(size * MAX_EXPANSION, EXPANSION_ALLOWANCE), MAX_BYTES)
+        self._members = 0
+
+    def members(self, stream: IO[bytes], path: str = "", depth: int = 0) -> Iterator[Member]:
+        head = _read_some(stream, 2**16)
+        opener = next((o for magic, o in _DECOMPRESSORS.items() if head.startswith(magic)), None)
+        is_zip, is_tar = head.startswith(b"PK\x03\x04"), head[257:262] == b"ustar"
+        if not (opener or is_zip or is_tar):
+            yield self._plain(head, stream, path)
+        elif depth >= MAX_DEPTH:
+            yield Member(path, "archive", "unreadable", f"nested more than {MAX_DEPTH} deep")
+        elif opener:
+            yield from self.members(opener(_Replayed(head, stream)), path, depth + 1)
+        elif is_zip:
+            seekable = stream if depth == 0 else self._in_memory(head, stream)
+            yield from self._zip(seekable, path, depth + 1)
+        else:
+            yield from self._tar(_Replayed(head, stream, self._spend), path, depth + 1)
+
+    def _plain(self, head: bytes, stream: IO[bytes], path: str) -> Member:
+        if note := _not_a_log(head):
+            return Member(path, "other", "skipped", note)
+        log = parse_log(self._blocks(head, stream))
+        if not log.runs:
+            status = "unreadable" if log.cut_off else "skipped"
+            return Member(path, "other", status, log.cut_off or "no Terraform output")
+        return Member(path, "log", log=log)
+
+    def _blocks(self, block: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+        while block:
+            self._spend(len(block))
+            yield block
+            try:
+                block = _read_some(stream, 2**20 if len(block) >= 2**16 else 2**16)
+            except (*_DAMAGE, zipfile.BadZipFile) as error:
+                raise EOFError from error
+
+    def _zip(self, stream: IO[bytes], path: str, depth: int) -> Iterator[Member]:
+        with zipfile.ZipFile(stream) as archive:
+            if "tfplan" in archive.namelist():
+                yield Member(path, "other", "skipped", "a saved plan")
+                return
+            for info in archive.infolist():
+                if not info.is_dir():
+                    yield from self._inside(
+                        lambda info=info: archive.open(info),  # type: ignore[misc]
+                        f"{path}/{info.filename}",
+                        _zip_time(info),
+                        depth,
+                    )
+        yield Member(path, "archive")
+
+    def _tar(self, stream: Any, path: str, depth: int) -> Iterator[Member]:
+        try:
+            with tarfile.open(fileobj=stream, mode="r|") as archive:
+                for info in archive:
+                    name = f"{path}/{info.name.removeprefix('./')}"
+                    if content := info.isfile() and archive.extractfile(info):
+                        yield from self._inside(lambda c=content: c, name, info.mtime, depth)  # type: ignore[misc]
+                    elif not info.isdir():
+                        yield Member(name, "other", "skipped", "not a regular file")
+        except _DAMAGE:
+            yield Member(path, "archive", "truncated", "the archive ends early or is damaged")
+        else:
+            yield Member(path, "archive")
+
+    def _inside(
+        self, opener: Callable[[], IO[bytes]], path: str, mtime: float | None, depth: int
+    ) -> Iterator[Member]:
+        self._members += 1
+        if self._members > MAX_MEMBERS:
+            raise OverLimitError(f"holds more than {MAX_MEMBERS:,} files")
+        try:
+            if not neighbours.NOT_ENTERED.isdisjoint(path.split("/")):
+                yield Member(path, "other", *neighbours.NOT_ENTERED_VERDICT)
+            elif path.endswith((neighbours.SIDECAR, neighbours.LOCK_FILE)):
+                yield Member(path, "other", content=opener().read(MAX_COMPANION_BYTES))
+            else:
+                for member in self.members(opener(), path, depth):
+                    yield member._replace(mtime=member.mtime or mtime)
+        except OverLimitError:
+            raise
+        except Exception as error:  # one bad member never stops the rest
+            yield Member(path, "other", "unreadable", reason(error))
+
+    def _in_memory(self, head: bytes, stream: IO[bytes]) -> IO[bytes]:
+        """A zip is read from its end, which a stream cannot do."""
+        buffer = io.BytesIO()
+        for block in self._blocks(head, stream):
+            if buffer.write(block) and buffer.tell() > MAX_INNER_ZIP_BYTES:
+                raise ValueError(f"a zip inside an archive, over {MAX_INNER_ZIP_BYTES >> 20} MiB")
+        return buffer
+
+    def _spend(self, count: int) -> None:
+        self._room -= count
+        if self._room < 0:
+            raise OverLimitError(
+                f"expands beyond the limit of {MAX_EXPANSION} times its size, "
+                f"or {MAX_BYTES >> 30} GiB"
+            )
+
+
+class _Replayed:
+    """A stream with its first block put back."""
+
+    def __init__(
+        self, head: bytes, rest: IO[bytes], spend: Callable[[int], None] | None = None
+    ) -> None:
+        self._head, self._rest, self._spend = io.BytesIO(head), rest, spend
+
+    def read(self, size: int) -> bytes:
+        block = self._head.read(size) or _read_some(self._rest, size)
+        if self._spend:  # also what a tar passes over; half, since its logs are counted again
+            self._spend(len(block) // 2)
+        return block
+
+
+def reason(error: Exception) -> str:
+    """Why a file could not be read, in words that quote none of its content."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    if isinstance(error, (*_DAMAGE, zipfile.BadZipFile)):
+        return "damaged or incomplete compressed data"
+    if isinstance(error, RuntimeError) and "encrypted" in str(error):
+        return "encrypted"
+    if isinstance(error, OverLimitError) or str(error).startswith("a zip inside"):
+        return str(error)
+    return f"could not be read ({type(error).__name__})"
+
+
+def _read_some(stream: IO[bytes], size: int) -> bytes:
+    """`read1` hands over what precedes damage, which `read` would lose."""
+    block: bytes = getattr(stream, "read1", stream.read)(size)
+    return block
+
+
+def _not_a_log(head: bytes) -> str | None:
+    if not head:
+        return "empty"
+    if 0 in head[:1024] and not wide_encoding(head):
+        sample = head[:1024]
+        if len(sample.translate(None, _CONTROLS)) < 0.97 * len(sample):
+            return "binary, or compressed in a way that tfstats does not read"
+    return next((note for pattern, note in _NOT_LOGS if pattern.match(head)), None)
+
+
+def _zip_time(info: zipfile.ZipInfo) -> float | None:
+    try:
+        return datetime(*info.date_time, tzinfo=UTC).timestamp()
+    except ValueError:
+        return None

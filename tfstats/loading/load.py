@@ -1,0 +1,122 @@
+"""`tfstats.load`."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import closing
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfstats import bundled, schema
+from tfstats.errors import TfstatsError
+from tfstats.frames import Tables, conform
+from tfstats.history import History
+from tfstats.loading import sources, workers
+from tfstats.loading.cache import Cache, default_folder
+from tfstats.loading.linking import link
+from tfstats.loading.paths import Layout
+from tfstats.loading.reading import Settings
+from tfstats.loading.rows import Batch, printable_key
+
+Place = str | os.PathLike[str]
+
+
+def load(
+    source: Place | Iterable[Place] | None = None,
+    *,
+    layout: str | None = None,
+    jobs: int | None = None,
+    executor: Executor | None = None,
+    cache: bool | Place = True,
+    trust_mtime: bool = False,
+) -> History:
+    """Read Terraform and OpenTofu logs into tables.
+
+    Args:
+        source: A file, folder, glob, archive or fsspec URL, or a list of them. None is the
+            bundled, simulated sample.
+        layout: A path pattern such as `{workspace}/{date}_{commit}.log`.
+        jobs: How many processes read. By default every core, when the input is large.
+        executor: Reads the batches in place of local processes, on a Dask cluster say.
+        cache: False for none, or a folder to use in place of the user's cache folder.
+        trust_mtime: Let a file's modification time place a run in a week, when nothing else does.
+    """
+    if jobs is not None and jobs < 1:
+        raise TfstatsError(f"jobs must be 1 or more, not {jobs}")
+    pattern = Layout(layout) if layout else None
+    listing = find_logs(source)
+    settings = Settings(listing.root, pattern)
+    keys = pa.array([printable_key(entry.key) for entry in listing.entries], pa.large_string())
+    folder = default_folder() if cache is True else Path(cache or "").expanduser()
+    store = Cache(folder, listing.root, layout) if cache else None
+    stored = store.read(keys) if store else []
+    unread = _unread(listing.entries, keys, stored)
+    if store and unread:
+        time.sleep(0.02)  # so that an edit made after the listing cannot share its clock tick
+    fresh: list[pa.Table] = []
+    rows = None
+    try:
+        with closing(workers.read_all(unread, settings, jobs, executor)) as batches:
+            fresh.extend(_with_progress(batches, len(unread)))
+        rows = _in_order(stored + fresh, keys)
+    finally:
+        if store:  # an interrupted load keeps what it has read
+            store.write(fresh, rows)
+    tables = link(_flatten(rows))
+    return History(
+        **{name: conform(name, tables[name]) for name in tables}, trust_mtime=trust_mtime
+    )
+
+
+def find_logs(source: Place | Iterable[Place] | None) -> sources.Listing:
+    if source is None:
+        return sources.find([str(bundled.SAMPLE)], shown_as="")
+    places = [source] if isinstance(source, str | os.PathLike) else list(source)
+    if not places:
+        raise TfstatsError("the list of logs is empty")
+    return sources.find([os.fspath(place) for place in places])
+
+
+def _unread(
+    entries: list[sources.Entry], keys: pa.Array, stored: list[pa.Table]
+) -> list[sources.Entry]:
+    if not stored:
+        return entries
+    have = pa.concat_tables(stored)["key"].combine_chunks()
+    return [entries[i] for i in pc.indices_nonzero(pc.invert(pc.is_in(keys, have))).to_pylist()]
+
+
+def _in_order(batches: list[pa.Table], keys: pa.Array) -> pa.Table:
+    """One row for each key, whichever shard or worker it came from."""
+    empty = Batch().to_arrow()
+    rows = pa.concat_tables([empty, *(batch.cast(empty.schema) for batch in batches)])
+    have = rows["key"].combine_chunks()
+    return rows if have.equals(keys) else rows.take(pc.index_in(keys, have))
+
+
+def _flatten(rows: pa.Table) -> Tables:
+    tables = {}
+    for name in schema.TABLES:
+        records = pc.list_flatten(rows[name])
+        columns = dict(zip((field.name for field in records.type), records.flatten(), strict=True))
+        tables[name] = pa.table(columns).to_pandas()
+    return tables
+
+
+def _with_progress(batches: Iterator[pa.Table], total: int) -> Iterator[pa.Table]:
+    if total < 2 or not (sys.stderr and sys.stderr.isatty()):
+        yield from batches
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("Reading logs", total=total)
+        for batch in batches:
+            progress.advance(task, len(batch))
+            yield batch

@@ -1,0 +1,80 @@
+"""What a log's path says: through the user's `layout`, or by guessing."""
+
+import re
+from collections import defaultdict
+from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from tfstats.errors import TfstatsError
+from tfstats.times import PATH_DATE, date_in_path, parse_time
+
+_DATE = r"\d{4}[-_./]?\d\d[-_./]?\d\d(?:[T_ -]?\d\d[-:._h]?\d\d(?:[-:._m]?\d\d)?(?:\.\d+)?Z?)??"
+_FIELDS = {
+    "workspace": ".+?",
+    "commit": "[^/]+?",
+    "date": rf"{_DATE}|1\d{{9}}",
+    "time": r"\d\d[-:._h]?\d\d(?:[-:._m]?\d\d)?Z?",
+    "year": r"\d{4}",
+    "month": r"\d\d",
+    "day": r"\d\d",
+}
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*?"}
+_DATE_FOLDER = re.compile(
+    r"(?<![^/])(?:(?:year=)?20\d\d(?:[-_/](?:month=)?\d\d?(?:/(?:day=)?\d\d?)?|-?W\d\d)?|\w+=)(?=/|$)"
+)
+
+
+class PathFacts(NamedTuple):
+    workspace: str | None = None
+    commit: str | None = None
+    started_at: datetime | None = None
+
+
+class Layout:
+    """A path pattern such as `{workspace}/{date}_{commit}.log`."""
+
+    def __init__(self, pattern: str) -> None:
+        self._fields: list[str] = []
+        regex = ""
+        for token in re.findall(r"\{[^{}]*\}|\*\*/|\*\*?|.", pattern.replace("\\", "/")):
+            if token[0] in "{}":
+                if token[1:-1] not in _FIELDS:
+                    names = ", ".join(f"{{{name}}}" for name in _FIELDS)
+                    raise TfstatsError(f"layout: {token} is not one of {names}; * matches anything")
+                self._fields.append(token[1:-1])
+                regex += f"({_FIELDS[token[1:-1]]})"
+            else:
+                regex += _WILDCARDS.get(token) or re.escape(token)
+        if not self._fields:
+            raise TfstatsError("layout: names no field; try {workspace}/{date}_{commit}.log")
+        regex = regex.removeprefix(r"\./") + r"(?:\.gz)?$"
+        self._whole = re.compile(regex)
+        self._tail = re.compile("(?<![^/])" + regex.replace("(.+?)", "([^/]+?)"))
+
+    def match(self, relative: str, absolute: str) -> PathFacts | None:
+        """Match the whole path below the folder that was loaded, or else the path's end."""
+        found = self._whole.match(relative) or self._tail.search(absolute)
+        if not found:
+            return None
+        values = defaultdict(list)
+        for name, value in zip(self._fields, found.groups(), strict=True):
+            values[name].append(value)
+        first = defaultdict(str, {name: spellings[0] for name, spellings in values.items()})
+        day = first["date"] or f"{first['year']}-{first['month']}-{first['day']}"
+        moment = date_in_path(f"{day}T{first['time']}" if first["time"] else day)
+        if not moment and re.fullmatch(r"1\d{9}", day):
+            moment = parse_time(day)
+        return PathFacts("/".join(values["workspace"]) or None, first["commit"] or None, moment)
+
+
+@lru_cache(maxsize=4096)
+def guess_workspace(folder: str, root: str) -> str | None:
+    """The log's folder below the root, less any date parts; or else the root's own name."""
+    return "/".join(_undated(folder) or _undated(root)[-1:]) or None
+
+
+def _undated(folder: str) -> list[str]:
+    parts = _DATE_FOLDER.sub("", PATH_DATE.sub("", folder)).split("/")
+    trimmed = (part if part in folder.split("/") else part.strip("-_. ") for part in parts)
+    return [part for part in trimmed if part]

@@ -1,0 +1,59 @@
+"""When and where a run happened. The first source that says so wins."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from tfstats.loading.paths import PathFacts
+from tfstats.loading.sidecars import Sidecar
+from tfstats.parsing.records import Run
+
+
+@dataclass(slots=True)
+class Provenance:
+    """What is known about one log from outside its text."""
+
+    sidecar: Sidecar
+    layout: PathFacts
+    path_date: datetime | None
+    folder: str | None
+    mtime: float
+    job: str | None = None
+    locked: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def commit(self) -> str | None:
+        return self.sidecar.commit or self.layout.commit
+
+    def time_of(self, run: Run) -> tuple[datetime | None, str | None]:
+        for time, source in (
+            (run.started_at, "log"),
+            (self.sidecar.started_at, "sidecar"),
+            (self.layout.started_at, "layout"),
+            (self.path_date, "path"),
+        ):
+            if time and 2010 <= time.year <= 2200:
+                return time, source
+        if 0 < self.mtime < 2**32:
+            return datetime.fromtimestamp(self.mtime, UTC), "mtime"
+        return None, None
+
+    def workspace_of(self, run: Run) -> tuple[str | None, str | None]:
+        for name, source in (
+            (self.sidecar.workspace, "sidecar"),
+            (self.layout.workspace, "layout"),
+            (run.workspace, "log"),
+        ):
+            if name:
+                # A Terragrunt unit is a workspace of its own, within any that is named.
+                nested = run.unit and not f"/{name}".endswith(f"/{run.unit}")
+                return f"{name}/{run.unit}" if nested else name, source
+        if run.unit:
+            return run.unit, "log"
+        return self.folder, "folder" if self.folder else None
+
+    def versions_of(self, run: Run) -> list[tuple[dict[str, str], str]]:
+        return [
+            (run.versions, "log"),
+            (self.sidecar.provider_versions, "sidecar"),
+            (self.locked, "lock_file"),
+        ]

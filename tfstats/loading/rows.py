@@ -1,0 +1,181 @@
+"""Turn parsed runs into table rows, leaving every value behind.
+
+A batch is one Arrow table with a row for each file that was opened: its cache key, and for each of
+the seven tables the list of its rows.
+"""
+
+import hashlib
+from collections import defaultdict
+from typing import Any
+
+import pyarrow as pa
+
+from tfstats import causes, schema
+from tfstats.addresses import attribute_of, resource_type
+from tfstats.loading.provenance import Provenance
+from tfstats.loading.providers import RunProviders
+from tfstats.parsing.records import Complaint, ParsedLog, Run
+from tfstats.safety import printable, scrub, web_link, without_tokens
+
+_ARROW = {
+    schema.TEXT: pa.large_string(),
+    schema.NAMES: pa.large_string(),  # joined by spaces
+    schema.VERSION: pa.large_string(),
+    schema.TIME: pa.timestamp("us", "UTC"),
+    schema.INTEGER: pa.int64(),
+    schema.COUNT: pa.int64(),
+    schema.NUMBER: pa.float64(),
+    schema.FLAG: pa.bool_(),
+}
+_FIELDS = {
+    table: [
+        pa.field(name, _ARROW[kind])
+        for name, kind in columns.items()
+        if name not in schema.LINKED.get(table, ())
+    ]
+    for table, columns in schema.TABLES.items()
+}
+
+
+class Batch:
+    """Collects rows as tuples, in the order of the columns in `schema.py`."""
+
+    def __init__(self) -> None:
+        self._rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _FIELDS}
+        self._offsets = {table: [0] for table in _FIELDS}
+        self._keys: list[str] = []
+        self._lasting: list[bool] = []
+
+    def end_entry(self, key: str, *, lasting: bool) -> None:
+        """Close one file's rows. Those of a failure that may pass are not lasting."""
+        self._keys.append(printable_key(key))
+        self._lasting.append(lasting)
+        for table, rows in self._rows.items():
+            self._offsets[table].append(len(rows))
+
+    def to_arrow(self) -> pa.Table:
+        columns = {"key": pa.array(self._keys, pa.large_string())}
+        columns["lasting"] = pa.array(self._lasting, pa.bool_())
+        for table, fields in _FIELDS.items():
+            values = list(zip(*self._rows[table], strict=True)) or [()] * len(fields)
+            arrays = [
+                _array(column, field.type) for column, field in zip(values, fields, strict=True)
+            ]
+            records = pa.StructArray.from_arrays(arrays, fields=fields)
+            columns[table] = pa.ListArray.from_arrays(self._offsets[table], records)
+        return pa.table(columns)
+
+    def add_file(self, name: str, role: str, status: str, note: str | None = None) -> None:
+        self._rows["files"].append((printable(name), role, status, note and printable(note), None))
+
+    def add_log(self, name: str, log: ParsedLog, provenance: Provenance, note: str | None) -> None:
+        stem = hashlib.blake2b(name.encode(errors="replace"), digest_size=7).hexdigest()
+        name = printable(name)
+        for number, run in enumerate(log.runs, 1):
+            self._add_run(f"{stem}-{number}", name, run, provenance)
+        last_runs = {run.unit: run for run in log.runs}.values()
+        cut_off = log.cut_off
+        if any(run.outcome == "incomplete" for run in last_runs):
+            cut_off = cut_off or "the log stops before its run ends"
+        time, source = provenance.time_of(log.runs[0])
+        workspace, _ = provenance.workspace_of(log.runs[0])
+        identity = f"{log.digest} {source != 'mtime' and time} {provenance.commit} {workspace!a}"
+        note = "; ".join(filter(None, (cut_off, note))) or None
+        self._rows["files"].append(
+            (name, "log", "truncated" if cut_off else "read", note, identity)
+        )
+
+    def _add_run(self, run_id: str, file: str, run: Run, provenance: Provenance) -> None:
+        rows, providers = self._rows, RunProviders(run, provenance)
+        workspace, workspace_source = provenance.workspace_of(run)
+        rows["runs"].append(
+            (
+                run_id,
+                file,
+                run.line,
+                *provenance.time_of(run),
+                workspace and printable(workspace),
+                workspace_source,
+                run.unit and printable(run.unit),
+                provenance.commit,
+                provenance.sidecar.url or web_link(run.url),
+                run.engine,
+                run.engine_version,
+                run.command,
+                run.outcome,
+                *run.counts,
+                provenance.sidecar.simulated,
+                provenance.commit or provenance.job,
+                run.applying and not run.has_plan,
+            )
+        )
+        rows["changes"] += [
+            (run_id, address, kind, providers[kind], change.action, change.status, change.seconds)
+            for address, change in run.changes.items()
+            for kind in [resource_type(address)]
+        ]
+        if run.complaints:
+            self._add_complaints(run_id, run, providers)
+        rows["errors"] += [(run_id, e.line, scrub(e.summary), e.address) for e in run.errors]
+        rows["providers"] += [
+            (run_id, name, version, source, name in providers.implied)
+            for name, (version, source) in providers.versions.items()
+        ]
+
+    def _add_complaints(self, run_id: str, run: Run, providers: RunProviders) -> None:
+        fatal: dict[str | None, list[Complaint]] = defaultdict(list)
+        for c in run.complaints:
+            kind = resource_type(c.address) if c.address else None
+            path = without_tokens(c.path) if c.path and '"' in c.path else c.path
+            what = (c.address, kind, c.provider or providers[kind], attribute_of(path), path)
+            self._rows["inconsistencies"].append(
+                (run_id, c.line, c.kind, c.tolerated, *what, c.symptom)
+            )
+            if not c.tolerated:
+                fatal[c.address].append(c)
+        results = [c for c in run.complaints if c.tolerated and c.kind == "result_after_apply"]
+        for complaints in fatal.values():
+            self._rows["incidents"].append(_incident(run_id, run, complaints, providers, results))
+
+
+def _incident(
+    run_id: str,
+    run: Run,
+    complaints: list[Complaint],
+    providers: RunProviders,
+    results: list[Complaint],
+) -> tuple[Any, ...]:
+    first = complaints[0]
+    address = first.address or ""
+    type_name, change = resource_type(address), run.changes.get(address)
+    attributes = sorted({name for c in complaints if (name := attribute_of(c.path))})
+    about_action = causes.turned_unknown(complaints) > 1 or any(
+        c.symptom == "action_changed" for c in complaints
+    )
+    upstream = [c for c in results if c.address != address and c.line < first.line]
+    planned = run.planned_attributes.get(address)
+    return (
+        run_id,
+        first.line,
+        min(c.kind for c in complaints),  # the engine's order of errors varies from run to run
+        "apply" if run.applying else "plan",
+        first.address,
+        type_name,
+        first.provider or providers[type_name],
+        schema.ACTION if about_action else min(attributes, default=None),
+        " ".join(attributes),
+        None if planned is None else " ".join(planned),
+        *causes.diagnose(causes.Incident(complaints, change and change.action, upstream)),
+    )
+
+
+def printable_key(key: str) -> str:
+    """A file name that is not UTF-8 must still tell its file from every other."""
+    return key if key.isascii() else ascii(key)
+
+
+def _array(values: tuple[Any, ...], arrow_type: pa.DataType) -> pa.Array:
+    try:
+        return pa.array(values, arrow_type)
+    except UnicodeError:  # a lone surrogate, from a JSON escape or a file name
+        return pa.array([value and printable(value) for value in values], arrow_type)

@@ -1,0 +1,107 @@
+"""The files saved beside a log: its sidecar, and its dependency lock file."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from tfstats.addresses import provider_name
+from tfstats.errors import TfstatsError
+from tfstats.parsing.decoding import wide_encoding
+from tfstats.safety import printable, web_link
+from tfstats.times import parse_time
+from tfstats.versions import PARTIAL_VERSION
+
+_LOCKED = re.compile(
+    r'^provider\s+"([^"\n]+)"\s*\{[^{}]*?^\s*version\s*=\s*"([^"\n]+)"', re.MULTILINE
+)
+_JSON_NOISE = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|,(?=\s*[}\]])')
+_FIELDS = ("started_at", "workspace", "commit", "url", "provider_versions")
+
+
+@dataclass(slots=True)
+class Sidecar:
+    started_at: datetime | None = None
+    workspace: str | None = None
+    commit: str | None = None
+    url: str | None = None
+    provider_versions: dict[str, str] = field(default_factory=dict)
+    simulated: bool = False
+    faults: list[str] = field(default_factory=list)
+
+
+def read_lock_file(data: bytes) -> dict[str, str]:
+    """Provider versions from a `.terraform.lock.hcl`."""
+    locked = ((provider_name(source), version) for source, version in _LOCKED.findall(_text(data)))
+    return {name: version for name, version in locked if name and _is_version(version)}
+
+
+def read_sidecar(data: bytes) -> Sidecar:
+    """Keep every field that can be understood, and name each one that cannot."""
+    fields = _json_object(_text(data))
+    sidecar = Sidecar(simulated=fields.get("simulated") is True)
+    for key, value in fields.items():
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", key.strip()).lower()
+        if name in _FIELDS and value not in (None, ""):
+            try:
+                _set(sidecar, name, value)
+            except TfstatsError as fault:
+                sidecar.faults.append(f"{name}: {fault}")
+    if fields and sidecar == Sidecar() and not any(name in fields for name in _FIELDS):
+        sidecar.faults.append(f"has none of the keys {', '.join(_FIELDS)}")
+    return sidecar
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        # Comments and trailing commas go; numbers stay text, so that 5.10 is not 5.1.
+        plain = _JSON_NOISE.sub(r"\1", text) if re.search(r"\s//|^//|,\s*[}\]]", text) else text
+        fields = json.loads(plain, parse_float=str, parse_int=str, strict=False)
+    except json.JSONDecodeError as error:
+        raise TfstatsError(f"not JSON: {error.msg} at line {error.lineno}") from None
+    except RecursionError:
+        fields = None
+    if not isinstance(fields, dict):
+        raise TfstatsError("not a JSON object")
+    return fields
+
+
+def _set(sidecar: Sidecar, name: str, value: object) -> None:
+    if name == "provider_versions":
+        _set_versions(sidecar, value)
+    elif not isinstance(value, str):
+        raise TfstatsError("must be text")
+    elif name == "started_at":
+        moment = parse_time(value)
+        if not 2010 <= moment.year <= 2200:
+            raise TfstatsError(f"the year {moment.year} cannot be right")
+        sidecar.started_at = moment
+    elif name == "url":
+        sidecar.url = web_link(value.strip())
+        if not sidecar.url:
+            raise TfstatsError("not an http or https address")
+    else:
+        setattr(sidecar, name, printable(value.strip())[:500] or None)
+
+
+def _set_versions(sidecar: Sidecar, versions: object) -> None:
+    if not isinstance(versions, dict):
+        raise TfstatsError('must be like {"hashicorp/aws": "5.40.0"}')
+    for source, version in versions.items():
+        name = provider_name(source)
+        if name and isinstance(version, str) and _is_version(version.strip()):
+            sidecar.provider_versions[name] = version.strip().removeprefix("v")
+        elif version not in (None, ""):
+            sidecar.faults.append(f"provider_versions: {name} needs an exact version")
+
+
+def _is_version(text: str) -> bool:
+    return re.fullmatch(PARTIAL_VERSION, text) is not None
+
+
+def _text(data: bytes) -> str:
+    try:
+        return data.decode(wide_encoding(data) or "utf-8").lstrip("\ufeff")
+    except UnicodeError:
+        return data.decode("cp1252", "replace")

@@ -1,0 +1,120 @@
+"""Open one structured line: Terragrunt's formats, logfmt, and every kind of JSON."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from tfstats.addresses import QUOTED
+
+
+class Envelope(NamedTuple):
+    text: str
+    time: str = ""
+    unit: str | None = None
+    command: str | None = None
+    engine: str | None = None
+
+
+_CLOCK = r"\d\d:\d\d:\d\d\.\d{3} "
+_BINARY = r"(?:terraform|tofu)[\w.-]*"
+_LEVELS = r"(?:STDOUT|STDERR|INFO|WARN|ERROR|DEBUG|TRACE)"
+_PRETTY = (
+    rf"(?:{_CLOCK}{_LEVELS}\b|{_LEVELS}(?= ++(?:\[[^\]\n]++\] )?{_BINARY}:))"
+    rf" *+(?:\[(?P<unit>[^\]\n]++)\] ?)?(?:(?P<binary>{_BINARY}): ?)?"
+    r"|\[(?P<module>\.{0,2}/[^\]\s]++)\] "  # --terragrunt-include-module-prefix
+)
+_LOGFMT = r' ?(?:\w{1,9}=(?:"[^"\n]{0,40}"|\S{1,40}) )?level=\w'
+PRESENT = re.compile(rf'\n(?=[ \d{{\[A-Za-z])(?:\{{ ?"|{_LOGFMT}|{_PRETTY})')
+
+_PRETTY_LINE = re.compile(_PRETTY)
+_LOGFMT_LINE = re.compile(_LOGFMT)
+_FIELD = re.compile(rf"(?<!\S)([\w-]++)=({QUOTED}|\S*)")
+_QUOTED_MESSAGE = re.compile(rf"({QUOTED})((?: +[\w-]+=.*)?)\s*")
+_MESSAGE_KEYS = ("msg", "message", "log", "textPayload", "line")
+
+
+def open_line(line: str) -> Envelope | None:
+    if line.startswith("{"):
+        return _open_json(line)
+    if pretty := _PRETTY_LINE.match(line):
+        unit = pretty["unit"] or pretty["module"]
+        return Envelope(line[pretty.end() :], unit=unit, engine=_engine(pretty["binary"]))
+    return _open_logfmt(line) if _LOGFMT_LINE.match(line) else None
+
+
+def _open_logfmt(line: str) -> Envelope:
+    head, _, text = line.partition(" msg=")
+    fields = dict(_FIELD.findall(head))
+    binary = fields.get("tf-path") or fields.get("binary")
+    # Terragrunt leaves the engine's lines unquoted, so a quote there is the engine's own.
+    if not binary and (quoted := _QUOTED_MESSAGE.fullmatch(text)):
+        text = unescape(quoted[1][1:-1])
+        fields |= dict(_FIELD.findall(quoted[2]))
+    unit = fields.get("prefix", "").strip('"[] ') or None
+    return Envelope(text, fields.get("time", ""), unit, engine=_engine(binary))
+
+
+def _open_json(line: str) -> Envelope | None:
+    try:
+        record = json.loads(line, strict=False)
+    except (ValueError, RecursionError):
+        return _open_damaged_json(line)
+    if "@message" in record:
+        return Envelope(_console_text(record), str(record.get("@timestamp", "")))
+    text = next((record[key] for key in _MESSAGE_KEYS if isinstance(record.get(key), str)), None)
+    if text is None:
+        return None
+    unit = record.get("working-dir") or record.get("prefix")
+    arguments = record.get("tf-command-args") or record.get("executedCommandArgs")
+    return Envelope(
+        text.removesuffix("\n"),
+        str(record.get("time") or record.get("timestamp") or record.get("@timestamp") or ""),
+        unit if isinstance(unit, str) else None,
+        str(arguments[0]) if arguments and isinstance(arguments, list) else None,
+        _engine(str(record.get("tf-path"))),
+    )
+
+
+def _open_damaged_json(line: str) -> Envelope | None:
+    """Masking and truncation break JSON, yet its strings can still be read."""
+    fields = {
+        key: unescape(value)
+        for key, value in re.findall(
+            r'"(@\w+|summary|detail|severity)": ?"([^"\\]*+(?:\\.[^"\\]*+)*)', line
+        )
+    }
+    if "@message" not in fields:
+        return None
+    record = {**fields, "diagnostic": fields if "summary" in fields else None}
+    return Envelope(_console_text(record), fields.get("@timestamp", ""))
+
+
+def _console_text(record: dict[str, Any]) -> str:
+    """A `-json` or TF_LOG=JSON record as the console would show it, so one parser reads both."""
+    message, diagnostic = str(record["@message"]), record.get("diagnostic")
+    if not str(record.get("@module")).endswith(".ui") and "type" not in record and not diagnostic:
+        level, module = str(record.get("@level")).upper(), record.get("@module")
+        plugin = record.get("path") or record.get("plugin") or ""
+        return f"[{level}] {module}: {message} {plugin}" if module else f"[{level}] {message}"
+    if not isinstance(diagnostic, dict):
+        return message.partition("\n")[0]
+    if diagnostic.get("severity") != "error":
+        return ""
+    about = f"  with {diagnostic['address']},\n" if diagnostic.get("address") else ""
+    return f"╷\nError: {diagnostic.get('summary')}\n\n{about}{diagnostic.get('detail', '')}\n╵"
+
+
+def unescape(text: str) -> str:
+    """Undo one level of backslash escapes."""
+    plain = {"n": "\n", "t": "\t", "r": ""}
+    return re.sub(
+        r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)",
+        lambda m: chr(int(m[1][1:], 16)) if len(m[1]) > 1 else plain.get(m[1], m[1]),
+        text,
+    )
+
+
+def _engine(binary: str | None) -> str | None:
+    if binary and "tofu" in binary:
+        return "opentofu"
+    return "terraform" if binary and "terraform" in binary else None

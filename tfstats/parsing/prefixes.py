@@ -1,0 +1,121 @@
+"""Step 2: peel off what loggers put before each line, known or not."""
+
+import re
+from dataclasses import replace
+from itertools import islice
+
+from tfstats.parsing import wording
+from tfstats.parsing.passages import Clock, Passage
+
+_TIME = r"\d\d\d\d[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d++)?(?:Z|[-+]\d\d:?\d\d)?"
+_LEVEL = r"\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]"
+_CI_MARK = r"(?:##\[(?:error|warning|section|group)\])"
+
+# (prefix, whether it dates the lines around it however rare it is)
+_KNOWN = [
+    (re.compile(rf"\n({pattern})"), re.compile(rf"\n({pattern}|)"), dates_neighbours)
+    for pattern, dates_neighbours in (
+        (rf"{_TIME} (?={_LEVEL})|\[Container\] {_TIME} ", True),  # TF_LOG, CodeBuild
+        # Actions, Azure DevOps, GitLab with its stream, CloudWatch, and Jenkins in brackets
+        (rf"(?:{_TIME}(?: [0-9a-f]{{2}}[OE])?|\[{_TIME}\])(?:[ \t]|(?=\n)){_CI_MARK}?", False),
+    )
+]
+_GH_VIEW = re.compile(rf"\t[^\t\n]{{0,200}}+\t{_TIME}")
+_GH_COLUMNS = re.compile(r"\n[^\t\n]{1,200}+\t[^\t\n]{0,200}+\t")
+_TRACE = re.compile(
+    r'\n(?:20[^\n\[]{15,32}+\[TRACE\] |\{"@level":"trace","@message":")(?!getprov|Config\.Ver).*'
+)
+_GUTTER = re.compile(r"\n(?: *+│ ?)+")
+
+# Where a line's own text starts: a message, or a wrapper that a later step understands.
+_ANCHOR = re.compile(
+    rf'\{{ ?"(?:@?level|time|executedCommandArgs)"|time=\S+ level=|{_TIME} {_LEVEL}'
+    rf"|\d\d:\d\d:\d\d\.\d{{3}} (?:STDOUT|STDERR|INFO +(?:\[\S+\] )?(?:terraform|tofu):)"
+    rf"|[│╷] Error: |{wording.LINE_STARTERS}"
+)
+_NOT_A_PREFIX = re.compile(r'^[\s*+~-]*$|-exec\): |^\s*[-+~]? *"?[\w-]+"? += |^\s+[-+~]? *"$')
+_TOKEN = re.compile(r"[A-Za-z0-9]+|\s+|.")
+_LOOSE_TOKEN = re.compile(r"\w[\w./-]*|\s+|.")
+_VARYING_WORD = re.compile(
+    r"(?i)trace|debug|info|notice|warn(ing)?|err(or)?|fatal|(std)?(out|err)|[ap]m|[a-z]"
+    r"|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun"
+)
+_MAX_PREFIX = 300
+
+
+def drop_trace_lines(passage: Passage) -> Passage:
+    """Blank TF_LOG's TRACE lines, which tell no table anything but a plugin's version."""
+    text = passage.text
+    plugin = text.find("terraform-provider-", 0, 2**16)
+    keep = max(text.find("\n", plugin), 0) if plugin >= 0 else 0
+    return replace(passage, text=text[:keep] + _TRACE.sub("\n", text[keep:]))
+
+
+def peel_known(passage: Passage, clock: Clock) -> Passage:
+    """Peel one layer of timestamps. Gives the same object back when there is none."""
+    if "\t" in passage.text and _GH_VIEW.search(passage.text):
+        return replace(passage, text=_GH_COLUMNS.sub("\n", passage.text))
+    for present, splitter, dates_neighbours in _KNOWN:
+        if present.search(passage.text):
+            return _peel(passage, splitter, clock, trusted=dates_neighbours)
+    return passage
+
+
+def peel_gutter(passage: Passage) -> Passage:
+    if "│" not in passage.text:
+        return passage
+    return replace(passage, text=_GUTTER.sub("\n", passage.text))
+
+
+def peel_unknown(passage: Passage, clock: Clock, clues: list[int]) -> Passage:
+    """Learn a prefix from a line whose real start is recognisable, and peel it off all lines."""
+    text = passage.text
+    for clue in islice(clues, 40):
+        start = text.rfind("\n", max(clue - 2 * _MAX_PREFIX, 0), clue) + 1
+        anchor = _ANCHOR.search(text[start : start + 3 * _MAX_PREFIX].partition("\n")[0])
+        if not start or not anchor or not 0 < anchor.start() <= _MAX_PREFIX:
+            continue
+        prefix = text[start : start + anchor.start()]
+        if not _NOT_A_PREFIX.search(prefix) and (shape := _shape_in(text, prefix, start)):
+            return _peel(passage, re.compile(rf"\n({shape}|)"), clock, trusted=False)
+    return passage
+
+
+def _peel(passage: Passage, splitter: re.Pattern[str], clock: Clock, *, trusted: bool) -> Passage:
+    parts = splitter.split(passage.text)
+    prefixes = parts[1::2]
+    clock.add(passage.numbers, prefixes, trusted=trusted or prefixes.count("") < len(prefixes) / 2)
+    return replace(passage, text="\n".join(parts[::2]))
+
+
+def _shape_in(text: str, prefix: str, start: int) -> str | None:
+    """A pattern for `prefix` that the lines around it bear out."""
+    before = text[max(start - 5000, 0) : start].split("\n")[1:]
+    after = text[start : start + 5000].split("\n")[1:]
+    before, after = ([line for line in lines if line.strip()] for lines in (before, after))
+    around = before + after[:-1]
+    if len(around) > 3 and re.search(r"[^\w\s./-]", prefix):
+        # On nearly every line: its words may vary too, as thread and logger names do.
+        loose = _shape(prefix, loose=True)
+        if sum(bool(re.match(loose, line)) for line in around) >= 0.95 * len(around):
+            return loose
+    strict = _shape(prefix, loose=False)
+    return strict if any(re.match(strict, line) for line in before[-1:] + after[:1]) else None
+
+
+def _shape(prefix: str, *, loose: bool) -> str:
+    parts = []
+    for token in (_LOOSE_TOKEN if loose else _TOKEN).findall(prefix.rstrip()):
+        if token.isspace():
+            parts.append(r"[ \t]*+")
+        elif loose and token[0].isalnum():
+            parts.append(r" *+\w[\w./-]*+ *?")
+        elif token.isdigit():
+            parts.append(r" *+\d++")
+        elif any(character.isdigit() for character in token):
+            parts.append(r"(?=[A-Za-z]*\d|[a-f]{4})[A-Za-z0-9]++")
+        elif _VARYING_WORD.fullmatch(token):
+            parts.append(f"(?i:{_VARYING_WORD.pattern[4:].replace('(', '(?:')})\\b *?")
+        else:
+            parts.append(re.escape(token))
+    return "".join(parts) + (r"(?:[ \t]|(?=\n|\Z))" if prefix[-1].isspace() else "")

@@ -1,0 +1,74 @@
+"""What the parser finds in a log."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+KINDS = ("final_plan", "result_after_apply", "invalid_plan", "invalid_result", "diff_mismatch")
+
+
+@dataclass(slots=True)
+class Complaint:
+    """One inconsistency. `words` can hold secrets, so it never reaches a table."""
+
+    kind: str
+    address: str | None = None
+    provider: str | None = None
+    path: str | None = None
+    symptom: str = "other"
+    words: str = ""
+    tolerated: bool = False
+    line: int = 0
+
+
+@dataclass(slots=True)
+class OtherError:
+    summary: str
+    address: str | None
+    line: int
+
+
+@dataclass(slots=True)
+class Change:
+    action: str | None
+    status: str = "planned"
+    seconds: float | None = None
+
+
+@dataclass(slots=True)
+class Run:
+    line: int
+    started_at: datetime | None = None
+    unit: str | None = None
+    workspace: str | None = None
+    url: str | None = None
+    engine: str | None = None
+    engine_version: str | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    command: str | None = None
+    outcome: str | None = None
+    counts: tuple[int | None, int | None, int | None] = (None, None, None)
+    changes: dict[str, Change] = field(default_factory=dict)
+    complaints: list[Complaint] = field(default_factory=list)
+    errors: list[OtherError] = field(default_factory=list)
+    planned_attributes: dict[str, list[str]] = field(default_factory=dict)
+
+    # How far the run has got.
+    planning: bool = False
+    planned: bool = False
+    saved: bool = False
+    has_plan: bool = False  # its own, or a saved one from the same log
+    applying: bool = False
+    failed: bool = False
+    late: bool = False  # its errors came after a later run
+
+    # Working notes, kept only while the run can still change.
+    diffs: dict[str, str] = field(default_factory=dict)
+    refreshed: list[str] = field(default_factory=list)
+    heard: set[tuple[str | None, ...]] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class ParsedLog:
+    runs: list[Run]
+    digest: str
+    cut_off: str | None

@@ -1,0 +1,265 @@
+"""Step 4: where one run ends and the next begins, within one stream of output."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from tfstats.parsing.plans import changed_attributes
+from tfstats.parsing.records import Change, Complaint, OtherError, Run
+
+Counts = tuple[int | None, int | None, int | None]
+# How many later runs an error may trail its own by, when standard error is merged late.
+_LATE_RUNS = 4
+
+
+class RunBook:
+    """The runs of one stream, told what happens in order by a `Reader`."""
+
+    def __init__(self, unit: str | None, here: Callable[[], tuple[int, datetime | None]]) -> None:
+        self.runs: list[Run] = []
+        self.current: Run | None = None
+        self.engine: str | None = None
+        self.engine_version: str | None = None
+        self.versions: dict[str, str] = {}
+        self.workspace: str | None = None
+        self.url: str | None = None
+        self.expected: str | None = None
+        self._unit = unit
+        self._here = here
+        self._saved_plan: Run | None = None
+        self._since_init: list[Run] = []
+
+    # What surrounds runs
+
+    def init(self) -> None:
+        self.close()
+        self.expected = None
+        if self._since_init:
+            self.versions, self._since_init = {}, []
+
+    def provider(self, name: str, version: str, *, installed: bool) -> None:
+        if installed:
+            if self.current and (self.current.planning or self.current.applying):
+                self.close()
+            self._since_init = []
+        elif self.versions.get(name) == version:
+            return
+        self.versions = {**self.versions, name: version}
+        # A list printed after a run describes it too, unless an init came between.
+        for run in self._since_init[-_LATE_RUNS:]:
+            run.versions = {name: version, **run.versions}
+
+    def announce(self, command: str | None) -> None:
+        """A wrapper says which command comes next. What the engine prints can overrule it."""
+        self.close()
+        self.expected = command
+
+    def move_to(self, workspace: str) -> None:
+        self.close()
+        if workspace != self.workspace and self.workspace:
+            self.versions, self._since_init, self._saved_plan = {}, [], None
+        self.workspace, self.url = workspace, None
+
+    # Planning
+
+    def open(self) -> Run:
+        if self.current is None:
+            line, time = self._here()
+            self.current = Run(line, time, self._unit, command=self.expected)
+            self.expected = None
+        return self.current
+
+    def plan(self) -> Run:
+        run = self.current
+        if run is None or run.planned or run.applying or run.failed:
+            self.close()
+            run = self.open()
+        run.planning = True
+        return run
+
+    def plan_change(self, address: str, action: str, diff: str) -> None:
+        run = self.plan()
+        if address not in run.changes:
+            run.changes[address] = Change(action)
+            run.diffs[address] = diff
+
+    def plan_summary(self, counts: Counts | None) -> None:
+        run = self.current
+        # `Changes to Outputs:` follows the counts of its own plan; stderr can precede them.
+        if run is None or run.applying or (counts and run.counts[0] is not None):
+            run = self.plan()
+        run.planning = run.planned = True
+        run.counts = counts or run.counts
+
+    def plan_end(self) -> None:
+        run = self.current
+        if run and not run.applying:
+            run.command, run.planned, run.saved = "plan", True, True
+            self.close()
+
+    # Applying
+
+    def apply(self) -> Run:
+        run = self.open()
+        if not run.applying:
+            run.applying = True
+            if run.command != "destroy":
+                run.command = "apply"
+            self._take_saved_plan(run)
+        return run
+
+    def start(self, address: str, action: str) -> None:
+        run = self.current
+        if action == "read" and not (run and run.applying and not run.failed):
+            return  # data sources are read while planning too
+        if run and run.failed and not _still_planned(run, address):
+            self.close()
+        if not run or not run.applying or run.failed:
+            run = self.apply()
+        change = run.changes.get(address)
+        if change is None:
+            run.changes[address] = Change(action, "started")
+        else:
+            if change.status == "done" and {change.action, action} == {"create", "delete"}:
+                change.action = "replace"
+            change.status = "started"
+
+    def finish(self, address: str, action: str, seconds: float | None) -> None:
+        run = self.current
+        change = run.changes.get(address) if run and run.applying else None
+        if change is None:
+            if action == "read":
+                return
+            change = self.apply().changes.setdefault(address, Change(action))
+        if change.status != "failed":
+            change.status = "done"
+        if seconds is not None:
+            change.seconds = seconds + (change.seconds or 0)
+
+    def apply_summary(self, command: str, counts: Counts) -> None:
+        if self.current and self.current.failed:
+            self.close()
+        run = self.apply()
+        if command == "destroy":
+            run.command = command
+        run.counts, run.outcome = counts, "succeeded"
+        for change in run.changes.values():  # -concise prints no progress
+            change.status = "done"
+        self.close()
+
+    def cancel(self, command: str) -> None:
+        run = self.open()
+        run.command, run.outcome, run.counts = command, "cancelled", (None, None, None)
+        self.close()
+
+    # Failing
+
+    def complain(self, complaint: Complaint) -> None:
+        if complaint.tolerated:
+            self.open().complaints.append(complaint)
+        elif complaint.kind == "invalid_plan":
+            record_complaint(self.open(), complaint)
+        else:
+            record_complaint(self._interrupted_apply() or self.apply(), complaint)
+
+    def error(self, error: OtherError) -> None:
+        late = self._interrupted_apply() if self.current is None else None
+        record_error(late or self.open(), error)
+
+    def close(self, *, cut_off: bool = False) -> None:
+        run, self.current = self.current, None
+        if run is None:
+            return
+        run.engine, run.engine_version = self.engine, self.engine_version
+        run.versions, run.workspace, run.url = self.versions, self.workspace, self.url
+        settle(run, cut_off=cut_off)
+        saved = self._saved_plan
+        if run.command == "plan" and run.outcome == "succeeded":
+            if (
+                saved
+                and saved.saved
+                and not run.saved
+                and run.changes
+                and run.changes == saved.changes
+            ):
+                return  # `show` printing the saved plan again
+            self._saved_plan = run
+        self.runs.append(run)
+        self._since_init.append(run)
+        if len(self.runs) > _LATE_RUNS:
+            seal(self.runs[-_LATE_RUNS - 1])
+
+    def _take_saved_plan(self, run: Run) -> None:
+        saved, self._saved_plan = self._saved_plan, None
+        run.has_plan = run.planned or saved is not None
+        if saved and not run.planned:
+            run.diffs = saved.diffs
+            for address, change in saved.changes.items():
+                if address not in run.changes:
+                    run.changes[address] = Change(change.action)
+
+    def _interrupted_apply(self) -> Run | None:
+        """The earlier apply whose errors these are, where the present run cannot own them."""
+        run = self.current
+        if run and (run.planned or run.applying) or (run is None and self._saved_plan):
+            return None
+        for earlier in reversed(self._since_init[-_LATE_RUNS:]):
+            if earlier.applying and (earlier.outcome == "incomplete" or earlier.late):
+                earlier.late = True
+                return earlier
+        return None
+
+
+def record_complaint(run: Run, complaint: Complaint) -> None:
+    """The engine never says the same thing twice, except about a set's nameless elements."""
+    said = (complaint.kind, complaint.address, complaint.path, "".join(complaint.words.split()))
+    if said not in run.heard or "[...]" in (complaint.path or "") or not complaint.address:
+        run.heard.add(said)
+        run.complaints.append(complaint)
+    _fail(run, complaint.address)
+
+
+def record_error(run: Run, error: OtherError) -> None:
+    run.errors.append(error)
+    _fail(run, error.address)
+
+
+def settle(run: Run, *, cut_off: bool = False) -> None:
+    """Decide the outcome of a run that printed no verdict of its own."""
+    if run.outcome in ("succeeded", "cancelled"):
+        return
+    fatal = any(not complaint.tolerated for complaint in run.complaints)
+    if run.failed and (fatal or not cut_off):
+        run.outcome = "failed"
+    elif run.planned and not run.applying and run.command in (None, "plan") and not cut_off:
+        run.command, run.outcome = "plan", "succeeded"
+    elif run.command or run.planning or cut_off:
+        run.outcome = "incomplete"
+    if run.applying or (run.outcome == "incomplete" and run.command != "plan"):
+        run.counts = (None, None, None)
+
+
+def seal(run: Run) -> None:
+    """Keep the attribute names of the resources that failed, and let the plan's text go."""
+    for complaint in run.complaints:
+        address = complaint.address
+        if address and address not in run.planned_attributes and run.diffs.get(address):
+            run.planned_attributes[address] = changed_attributes(run.diffs[address])
+    if run.applying and run.planned:  # not for plans, whose rows would outnumber all others
+        for address in run.refreshed:
+            if address not in run.changes and ".data." not in f".{address}":
+                run.changes[address] = Change("noop")
+    run.diffs, run.refreshed, run.heard = {}, [], set()
+
+
+def _fail(run: Run, address: str | None) -> None:
+    run.failed = True
+    if run.outcome:
+        run.outcome = "failed"
+    if address and run.applying:
+        run.changes.setdefault(address, Change(None)).status = "failed"
+
+
+def _still_planned(run: Run, address: str) -> bool:
+    """Output that trails the run's errors, as opposed to the start of a retry."""
+    change = run.changes.get(address)
+    return change is not None and change.status == "planned"

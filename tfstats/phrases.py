@@ -1,0 +1,45 @@
+"""Numbers and names as they read in a sentence."""
+
+from collections.abc import Iterable
+
+UNKNOWN = "unknown"
+KIND_NAMES = {
+    "final_plan": "inconsistent final plan",
+    "result_after_apply": "inconsistent result after apply",
+    "invalid_plan": "invalid plan",
+    "invalid_result": "invalid result object",
+    "diff_mismatch": "diffs didn't match",
+}
+
+
+def count(number: float, noun: str) -> str:
+    """`1 apply`, `2 applies`."""
+    if number != 1:
+        noun = noun[:-1] + "ies" if noun.endswith(("ly", "ry")) else noun + "s"
+    return f"{number:,.0f} {noun}"
+
+
+def percent(share: float) -> str:
+    if share != share:
+        return "–"
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return f"{share:.0%}" if share in (0, 1) or 0.0995 <= share < 0.995 else f"{share:.1%}"
+
+
+def points(difference: float) -> str:
+    """A difference between two rates, signed, in percentage points."""
+    return f"{100 * difference:+.1f}".replace("-", "−")
+
+
+def some(names: Iterable[object], most: int = 4) -> str:
+    """`a, b, c and 40 more`."""
+    items = [str(name) for name in names]
+    if len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def named(value: object) -> str:
+    """What a log does not say shows as unknown."""
+    return value if isinstance(value, str) else UNKNOWN

@@ -1,0 +1,95 @@
+"""Log text is untrusted and holds secrets: these functions make it fit to store and show."""
+
+import re
+from urllib.parse import urlsplit, urlunsplit
+
+_SECRET_NAME = (
+    r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|key|auth(?:orization)?|sig(?:nature)?"
+    r"|cookie|session)"
+)
+_TOKEN = re.compile(
+    r"\b(?:A[KS]IA[0-9A-Z]{12,}|gh[pousr]_\w{16,}|github_pat_\w+|glpat-[\w-]+|xox[a-z]-[\w-]+"
+    r"|hv[sb]\.[\w-]{16,}|AIza[\w-]{20,}|[sr]k[-_][\w-]{16,}|eyJ[\w-]{8,}[\w.-]*"
+    r"|\w+\.atlasv1\.[\w-]+)"
+)
+_SCRUBS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"-----BEGIN.*", "…"),
+        (r"\b([a-z][a-z0-9+]*://)\S*", r"\1…"),
+        (r'"[^"]*(?:"|$)|`[^`]*`|(?<!\w)\'[^\']*(?:\'|$)', '"…"'),
+        (r"\([^()]{2,}(?:\)|$)", "(…)"),
+        (r"[\[{].*(?:[\]}]|$)", "…"),
+        (r"(?i)\b(bearer|basic)\s+\S+", r"\1 …"),
+        (rf"(?i)({_SECRET_NAME}\w*\s*(?::|=| is )\s*)(?:(?:bearer|basic|token) )?\S+", r"\1…"),
+        (r"(?i)\b(pass(?:word|wd|phrase)|token|secret|key)\s+(?=\S*[\d_!@#$%-])\S+", r"\1 …"),
+        (r"=\S+", "=…"),
+        (_TOKEN.pattern, "…"),
+        # Resource ids: ARNs, paths, accounts, hosts, and long words that hold a digit.
+        (r"\barn:\S+|\S*@\S+|\S*/\S*/\S*", "…"),
+        (r"(?<![\w+/.-])(?=[\w+/.-]*\d)[\w+/.-]{9,}", "…"),
+        (r"(?<![\w+/-])(?![A-Z]?[a-z]{2,}(?:[A-Z_]+[a-z]{2,})*\b)[\w+/-]{24,}", "…"),
+    )
+]
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKDOWN = re.compile(r"[\\`*_\[\]|~$#!]")
+
+
+def scrub(summary: str) -> str:
+    """An error's summary without its values, resource ids and credentials."""
+    text = printable(summary[:500])
+    for pattern, replacement in _SCRUBS:
+        text = pattern.sub(replacement, text)
+    return shorten(text.strip(), 200)
+
+
+def without_tokens(text: str) -> str:
+    """Mask the credentials that can be told by their shape alone."""
+    return _TOKEN.sub("…", text)
+
+
+def printable(text: str) -> str:
+    """One line with no terminal escapes or direction overrides."""
+    return text if text.isprintable() else _UNPRINTABLE.sub("\ufffd", text.replace("\t", " "))
+
+
+def shorten(text: str, width: int) -> str:
+    """Cut the middle out: addresses and paths differ at both ends."""
+    if len(text) <= width:
+        return text
+    head = width // 2
+    return text[:head] + "…" + text[len(text) - (width - head - 1) :]
+
+
+def web_link(url: object) -> str | None:
+    """An http(s) address without credentials, or None for anything else."""
+    if not isinstance(url, str) or not re.fullmatch(r"(?i)https?://[^\x00-\x1f<>\"]+", url):
+        return None
+    try:
+        parts = urlsplit(url.replace(" ", "%20"))
+    except ValueError:
+        return None
+    query = [
+        pair
+        for pair in parts.query.split("&")
+        if not re.search(_SECRET_NAME, pair.partition("=")[0], re.IGNORECASE)
+    ]
+    public = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="&".join(query))
+    return printable(urlunsplit(public))
+
+
+def markdown_code(text: object) -> str:
+    """A code span, in which chat tools and forges render no markup, link or mention."""
+    inert = printable(str(text)).replace("`", "'").replace("<", "‹").replace(">", "›")
+    return f"`{inert.replace('](', '] (')}`"
+
+
+def markdown_text(text: str) -> str:
+    """Prose that may hold log text, with its markup disarmed."""
+    escaped = _MARKDOWN.sub(r"\\\g<0>", printable(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace("@", "@\u200b")
+
+
+def spreadsheet_text(text: str) -> str:
+    """Spreadsheets run a cell that starts like a formula, unless an apostrophe leads."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

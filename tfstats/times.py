@@ -1,0 +1,108 @@
+"""Times as logs, paths and people write them. A time with no zone is taken as UTC."""
+
+import re
+import warnings
+from datetime import UTC, date, datetime, timedelta
+
+from dateutil import parser
+
+from tfstats.errors import TfstatsError
+
+_STAMP = re.compile(
+    r"(\d{4})[-/](\d\d)[-/](\d\d)(?:[T _]|UTC)(\d\d:\d\d:\d\d(?:[.,]\d+)?)"
+    r"(?: ?([-+]\d\d:?\d\d)\b)?"
+)
+PATH_DATE = re.compile(
+    r"(?<![0-9A-Za-z])(20\d\d)([-_./]?)(0[1-9]|1[0-2])\2([0-2]\d|3[01])"
+    r"(?:[T_ -]?([01]\d|2[0-3])[-:._h]?([0-5]\d)(?:[-:._m]?([0-5]\d))?(?:\.\d+)?Z?)?(?![0-9a-f])"
+)
+_WEEK = re.compile(r"(\d{4})-?W(\d\d?)", re.IGNORECASE)
+_DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.-])(\d\d?)\2\d\d")
+_ZONES = {"EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
+
+
+def find_stamp(text: str) -> datetime | None:
+    """The first full timestamp in a log line's prefix."""
+    found = _STAMP.search(text)
+    try:
+        return found and _utc(datetime.fromisoformat("{}-{}-{}T{}{}".format(*found.groups(""))))
+    except (ValueError, OverflowError):
+        return None
+
+
+def date_in_path(path: str) -> datetime | None:
+    """The most exact date in a path, the later one of equals."""
+    dates = list(PATH_DATE.finditer(path))
+    if not dates:
+        return None
+    found = max(reversed(dates), key=lambda match: match[5] is not None)
+    year, _, month, day, hour, minute, second = found.groups("0")
+    try:
+        return _utc(datetime(int(year), int(month), int(day), int(hour), int(minute), int(second)))
+    except ValueError:
+        return None
+
+
+def parse_time(value: object) -> datetime:
+    """A time in any unambiguous spelling, or seconds or milliseconds since 1970."""
+    if isinstance(value, datetime):
+        return _utc(value)
+    text = str(value).strip()
+    try:
+        if re.fullmatch(r"1\d{9}(\d{3})?(\.\d+)?", text):
+            seconds = float(text)
+            return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+        return _utc(datetime.fromisoformat(text))
+    except (ValueError, OverflowError):
+        return _parse_spelt(text)
+
+
+def _parse_spelt(text: str) -> datetime:
+    numeric = _DAY_AND_MONTH.search(text)
+    if numeric and int(numeric[1]) != int(numeric[3]) and max(map(int, numeric.group(1, 3))) <= 12:
+        raise TfstatsError(f"{text!r} could be day first or month first; write it as 2026-03-02")
+    # dateutil reads "UTC+2" the POSIX way, as two hours behind; people mean ahead.
+    spelt = re.sub(r"\s*(?:UTC|GMT)(?=[-+]\d)", " ", text[:100])
+    spelt = re.sub(r"(?<=[-+]\d{4}) [A-Z]{3,4}$", "", spelt)
+    zones = {name: hours * 3600 for name, hours in _ZONES.items()}
+    try:
+        with warnings.catch_warnings(action="error"):
+            # Two defaults expose a missing year, month or day, which dateutil would make up.
+            one, other = (
+                parser.parse(spelt, default=datetime(year, month, month), tzinfos=zones)
+                for year, month in ((2000, 1), (2004, 3))
+            )
+        if one == other:
+            return _utc(one)
+    except (ValueError, OverflowError, Warning):
+        pass
+    raise TfstatsError(f"{text[:60]!r} is not a date; write it as 2026-03-02 or 2026-03-02T09:14Z")
+
+
+def span(value: object) -> tuple[datetime, datetime]:
+    """The start and the exclusive end of a week, a day or an instant."""
+    text = str(value).strip()
+    if _WEEK.fullmatch(text):
+        start = week_start(text)
+        return start, start + timedelta(weeks=1)
+    start = parse_time(value)
+    is_day = not isinstance(value, datetime) and ":" not in text and start.time().hour == 0
+    return start, start + timedelta(days=is_day)
+
+
+def week_start(week: str) -> datetime:
+    """Monday 00:00 UTC of an ISO week such as `2026-W51`."""
+    try:
+        if parsed := _WEEK.fullmatch(week.strip()):
+            return parse_time(date.fromisocalendar(int(parsed[1]), int(parsed[2]), 1))
+    except ValueError:
+        pass
+    raise TfstatsError(f"{week!r} is not a week; write it as 2026-W51")
+
+
+def week_of(moment: datetime) -> str:
+    return moment.strftime("%G-W%V")
+
+
+def _utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
