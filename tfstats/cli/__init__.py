@@ -4,10 +4,12 @@ import sys
 
 import typer
 
+from tfstats.cli import fetch
 from tfstats.errors import TfstatsError
 from tfstats.safety import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(fetch.app, name="fetch")
 
 
 @app.callback()

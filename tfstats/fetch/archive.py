@@ -1,0 +1,152 @@
+"""One project's part of the archive on disk. docs/fetching.md describes the format."""
+
+import gzip
+import io
+import json
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import urlsplit
+
+from tfstats.fetch.jobs import Job, Query
+from tfstats.loading.neighbours import SIDECAR
+from tfstats.safety import web_link
+
+FORMAT = 1
+_LOG = ".log.gz"
+_ABANDONED_AFTER = 3600
+
+
+class Notes:
+    """What is worth remembering between calls. Losing it costs requests, and nothing else."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._notes: dict[str, Any] = {}
+        with suppress(FileNotFoundError), path.open("rb") as lines:
+            for line in lines:
+                with suppress(ValueError, TypeError):
+                    self._notes.update(json.loads(line))
+
+    def get(self, key: str) -> Any:
+        return self._notes.get(key)
+
+    def add(self, key: str, value: object) -> None:
+        self._notes[key] = value
+        _make_folder(self._path.parent)
+        descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        with os.fdopen(descriptor, "wb") as file:
+            # The newline leads, so that a line torn by a kill cannot spoil this one.
+            file.write(b"\n" + json.dumps({key: value}, separators=(",", ":")).encode())
+
+
+class Archive:
+    def __init__(self, root: Path, service: str, query: Query) -> None:
+        project = Path(_slug(urlsplit(query.url).hostname or "", 253), query.project.lower())
+        self._service = service
+        self._folder = root / project
+        self._scratch = root / ".tfstats"
+        _make_folder(self._scratch)
+        for part in self._scratch.glob("*.part"):
+            # A young one may belong to another call that is still running.
+            with suppress(FileNotFoundError):
+                if time.time() - part.stat().st_mtime > _ABANDONED_AFTER:
+                    part.unlink()
+        self.notes = Notes(self._scratch / project / "notes.jsonl")
+        self._ids = {log.name.removesuffix(_LOG).rpartition("_")[2] for log in self._logs()}
+
+    def has(self, job: Job) -> bool:
+        # By id alone, since a workspace can be renamed.
+        return _slug(job.id) in self._ids
+
+    def scratch_file(self) -> IO[bytes]:
+        """A file with no name, which even a killed process leaves nothing of."""
+        return tempfile.TemporaryFile(dir=self._scratch, suffix=".part")
+
+    def save(self, job: Job, gzipped: IO[bytes], workspace: str, versions: dict[str, str]) -> None:
+        name = f"{job.started_at:%Y-%m-%d}_{_slug(job.name)}_{_slug(job.id)}{_LOG}"
+        log = self._folder / f"{job.started_at:%Y-%m}" / name
+        _make_folder(log.parent)
+        fields = {
+            "format": FORMAT,
+            "service": self._service,
+            "id": job.id,
+            "job": job.name,
+            "workflow": job.workflow,
+            "started_at": f"{job.started_at:%Y-%m-%dT%H:%M:%SZ}",
+            "workspace": workspace,
+            "commit": job.commit,
+            "url": web_link(job.url),
+            "provider_versions": versions,
+        }
+        # The sidecar goes first, so that no log is ever seen without one.
+        self._write_sidecar(log, {key: value for key, value in fields.items() if value})
+        gzipped.seek(0)
+        self._write(log, gzipped)
+        self._ids.add(_slug(job.id))
+
+    def relabel(self, workspace_of: Callable[[str, str | None], str | None]) -> int:
+        """Correct the workspaces of saved logs, which the service may no longer have."""
+        changed = 0
+        for log in self._logs():
+            try:
+                fields = json.loads(log.with_name(log.name + SIDECAR).read_bytes())
+                workspace = workspace_of(fields["job"], fields.get("workflow"))
+            except (FileNotFoundError, ValueError, KeyError, TypeError):
+                continue  # no longer as it was saved, so the user's to keep
+            if workspace and workspace != fields.get("workspace"):
+                self._write_sidecar(log, fields | {"workspace": workspace})
+                changed += 1
+        return changed
+
+    def _logs(self) -> list[Path]:
+        return list(self._folder.glob(f"*/*{_LOG}"))
+
+    def _write_sidecar(self, log: Path, fields: dict[str, Any]) -> None:
+        text = json.dumps(fields, indent=2) + "\n"
+        self._write(log.with_name(log.name + SIDECAR), io.BytesIO(text.encode()))
+
+    def _write(self, path: Path, content: IO[bytes]) -> None:
+        """Whole or not at all, and readable by the user alone."""
+        descriptor, part = tempfile.mkstemp(dir=self._scratch, suffix=".part")
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                shutil.copyfileobj(content, file)
+                file.flush()
+                os.fsync(descriptor)
+            Path(part).replace(path)
+        finally:
+            Path(part).unlink(missing_ok=True)
+
+
+def compress(blocks: Iterator[bytes], file: IO[bytes]) -> int:
+    """Replace what `file` holds, and return the size before compression."""
+    file.seek(0)
+    file.truncate()
+    with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+        return sum(map(packed.write, blocks))
+
+
+def decompress(file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(0)
+    with gzip.GzipFile("", "rb", fileobj=file) as packed:
+        while block := packed.read(1 << 20):
+            yield block
+
+
+def _slug(name: str, width: int = 60) -> str:
+    """A remote name as part of a file's name: no separator, no leading dot, no `_`."""
+    return re.sub(r"[^A-Za-z0-9.]+", "-", name)[:width].strip("-.") or "unnamed"
+
+
+def _make_folder(folder: Path) -> None:
+    # mkdir(parents=True) would leave the parents open to others.
+    for path in (*reversed(folder.parents), folder):
+        if not path.is_dir():
+            path.mkdir(mode=0o700, exist_ok=True)

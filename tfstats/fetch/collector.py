@@ -1,0 +1,114 @@
+"""Decide what becomes of each job that a service lists, and keep count."""
+
+import re
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+from tfstats.errors import TfstatsError
+from tfstats.fetch.archive import Archive, compress, decompress
+from tfstats.fetch.faults import Fault, Forbidden, Gone, Unreachable, patiently, warn
+from tfstats.fetch.jobs import Job, Query, Unlisted
+from tfstats.parsing import parse_log
+from tfstats.safety import shorten
+
+SAVED, KEPT, EXPIRED, FAILED = "saved", "already there", "expired", "failed"
+OTHER, RUNNING = "without Terraform", "still running"
+
+# A log can be missing for a while after its job ends.
+_SETTLED_AFTER = timedelta(days=1)
+_MOST_UNREACHABLE = 10
+
+
+class Collector:
+    def __init__(
+        self, archive: Archive, query: Query, variable: str, pattern: re.Pattern[str] | None
+    ) -> None:
+        self.counts: Counter[str] = Counter()
+        # The names of saved jobs in which the pattern found no workspace.
+        self.unmatched: set[str] = set()
+        self._archive = archive
+        self._query = query
+        self._variable = variable
+        self._pattern = pattern
+        self._seen: set[str] = set()
+        self._unreachable = 0
+
+    def add(self, job: Job | Unlisted) -> None:
+        if isinstance(job, Unlisted):
+            self._report(f"list {job.name}", job.fault)
+            self.counts[FAILED] += 1
+        # New jobs push old ones onto the next page, where they are met again.
+        elif job.id not in self._seen and self._wants(job):
+            self._seen.add(job.id)
+            self.counts[self._take(job)] += 1
+        if self._unreachable >= _MOST_UNREACHABLE:
+            raise TfstatsError(f"stopped after {self._unreachable} failed connections in a row")
+
+    def summary(self) -> str:
+        shown = [SAVED, KEPT, EXPIRED, FAILED, *(k for k in (OTHER, RUNNING) if self.counts[k])]
+        return ", ".join(f"{self.counts[outcome]:,} {outcome}" for outcome in shown)
+
+    def workspace_of(self, name: str, workflow: str | None) -> str | None:
+        """What the pattern finds in a job's name, or else in `workflow/name`."""
+        if self._pattern is None or not self._query.wants(name):
+            return None
+        found = self._pattern.fullmatch(name)
+        if not found and workflow:
+            found = self._pattern.fullmatch(f"{workflow}/{name}")
+        return found[1].strip() if found else None
+
+    def _wants(self, job: Job) -> bool:
+        return self._query.wants(job.name) and not self._query.too_old(job.finished_at)
+
+    def _take(self, job: Job) -> str:
+        if self._archive.has(job):
+            return KEPT
+        if job.finished_at is None:
+            return RUNNING
+        key = f"job {job.id}"
+        if (known := self._archive.notes.get(key)) in (OTHER, EXPIRED):
+            return str(known)
+        try:
+            outcome = self._download(job)
+        except Gone:
+            outcome = EXPIRED
+        except Fault as fault:
+            self._report(f"download {_label(job)}", fault)
+            return FAILED
+        self._unreachable = 0
+        settled = datetime.now(UTC) - job.finished_at > _SETTLED_AFTER
+        if outcome == OTHER or (outcome == EXPIRED and settled):
+            self._archive.notes.add(key, outcome)
+        return outcome
+
+    def _report(self, task: str, fault: Fault) -> None:
+        self._unreachable = self._unreachable + 1 if isinstance(fault, Unreachable) else 0
+        hint = f"; {self._variable} may lack access" if isinstance(fault, Forbidden | Gone) else ""
+        warn(f"could not {task}: {fault}{hint}")
+
+    def _download(self, job: Job) -> str:
+        with self._archive.scratch_file() as file:
+            if not patiently(lambda: compress(job.read_log(), file)):
+                return EXPIRED  # GitLab serves an erased log as an empty one
+            if not parse_log(decompress(file)).runs:
+                return OTHER
+            workspace = self.workspace_of(job.name, job.workflow)
+            if self._pattern and not workspace:
+                self.unmatched.add(job.name)
+            self._archive.save(job, file, workspace or job.name, _versions(job))
+        return SAVED
+
+
+def _versions(job: Job) -> dict[str, str]:
+    """A log is worth keeping even without them."""
+    try:
+        return patiently(job.read_versions)
+    except (Gone, Forbidden):
+        return {}  # HCP archives most old configurations, so this is not worth a line each
+    except Fault as fault:
+        warn(f"saving {_label(job)} without provider versions: {fault}")
+        return {}
+
+
+def _label(job: Job) -> str:
+    return f"{shorten(job.name, 80)} ({shorten(job.id, 40)})"

@@ -1,0 +1,94 @@
+"""GitLab CI, through python-gitlab."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlsplit
+
+import requests
+from gitlab import Gitlab, GitlabError
+
+from tfstats.fetch.archive import Notes
+from tfstats.fetch.downloads import TIMEOUT, blocks_of
+from tfstats.fetch.faults import Fault, Unreachable, from_status, patiently
+from tfstats.fetch.jobs import Job, Query
+from tfstats.times import parse_time
+
+_TOKEN_HEADER = "PRIVATE-TOKEN"
+_FINISHED = ("success", "failed", "canceled")
+# GitLab limits how deep numbered pages go. A server too old for keysets numbers them anyway.
+_FIRST_PAGE = {"pagination": "keyset", "order_by": "id", "sort": "desc", "per_page": "100"}
+
+
+def list_jobs(query: Query, token: str, notes: Notes) -> Iterator[Job]:
+    url = query.url.removesuffix("/api/v4")
+    with Gitlab(url, private_token=token, timeout=TIMEOUT, session=_Session()) as client:
+        # The project's listing, unlike a pipeline's, holds the jobs that were retried.
+        path = f"/projects/{quote(query.project, safe='')}/jobs"
+        page: dict[str, str] | None = _FIRST_PAGE
+        while page:
+            response = patiently(partial(_get, client, path, page))
+            jobs = response.json()
+            for job in jobs:
+                if job["started_at"]:
+                    yield _job(client, path, job)
+            if query.ends_at([job["created_at"] for job in jobs]):
+                return
+            page = _next_page(response, page)
+
+
+def _job(client: Gitlab, path: str, job: dict[str, Any]) -> Job:
+    trace = f"{path}/{int(job['id'])}/trace"
+    finished = job["status"] in _FINISHED
+    return Job(
+        id=str(job["id"]),
+        name=job["name"],
+        started_at=parse_time(job["started_at"]),
+        finished_at=parse_time(job["finished_at"] or job["started_at"]) if finished else None,
+        commit=(job.get("commit") or {}).get("id"),
+        url=job.get("web_url"),
+        read_log=lambda: blocks_of(_get(client, trace, {}, streamed=True)),
+    )
+
+
+def _next_page(response: requests.Response, page: dict[str, str]) -> dict[str, str] | None:
+    """Only the link's query is used: behind a proxy, its host is often not the one we asked."""
+    following = page
+    if link := response.links.get("next"):
+        following = dict(parse_qsl(urlsplit(link["url"]).query))
+    elif number := response.headers.get("x-next-page"):
+        following = page | {"page": number}
+    return None if following == page else following
+
+
+def _get(
+    client: Gitlab, path: str, query: dict[str, str], *, streamed: bool = False
+) -> requests.Response:
+    try:
+        return client.http_request("get", path, query_data=query, streamed=streamed)
+    except requests.RequestException as error:
+        raise Unreachable(error) from None
+    except GitlabError as error:
+        raise Fault(f"HTTP {error.response_code}") from None
+
+
+class _Session(requests.Session):
+    def __init__(self) -> None:
+        super().__init__()
+        self.hooks["response"].append(_check)
+
+    def rebuild_auth(
+        self, prepared_request: requests.PreparedRequest, response: requests.Response
+    ) -> None:
+        """On a redirect, requests guards only the `Authorization` header."""
+        old, new = (urlsplit(url or "")[:2] for url in (response.url, prepared_request.url))
+        if old != new:
+            prepared_request.headers.pop(_TOKEN_HEADER, None)
+
+
+def _check(response: requests.Response, **_: object) -> None:
+    """Judged here, because the client's own errors drop the headers."""
+    if not response.ok:
+        response.close()
+        with_token = _TOKEN_HEADER in response.request.headers
+        raise from_status(response.status_code, response.headers, with_token=with_token)

@@ -1,0 +1,57 @@
+"""What every service's module is asked for, and what it gives back."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from tfstats.fetch.faults import Fault
+from tfstats.times import parse_time
+
+# Listings go by creation, and a job can be approved or re-run long after. GitHub allows 30 days.
+_LONGEST_WAIT = timedelta(days=35)
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One attempt of a CI job, or one HCP run."""
+
+    id: str
+    name: str
+    started_at: datetime
+    # None while it runs.
+    finished_at: datetime | None
+    commit: str | None
+    url: str | None
+    read_log: Callable[[], Iterator[bytes]]
+    read_versions: Callable[[], dict[str, str]] = dict
+    workflow: str | None = None
+
+
+class Unlisted(NamedTuple):
+    """A part of the history whose jobs could not be listed."""
+
+    name: str
+    fault: Fault
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    url: str
+    project: str
+    since: datetime | None = None
+    globs: tuple[str, ...] = ()
+
+    def wants(self, name: str) -> bool:
+        # Matrix jobs have brackets in their names, which a glob would read as a set.
+        return not self.globs or any(name == g or fnmatchcase(name, g) for g in self.globs)
+
+    def too_old(self, finished_at: datetime | None) -> bool:
+        return bool(self.since and finished_at and finished_at < self.since)
+
+    def ends_at(self, created: list[str]) -> bool:
+        """Whether a newest-first listing can stop after a page with these creation times."""
+        if self.since is None or not created:
+            return not created
+        return self.since - max(map(parse_time, created)) > _LONGEST_WAIT
