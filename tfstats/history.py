@@ -52,7 +52,7 @@ class History:
 
     def __repr__(self) -> str:
         sizes = (f"  {name:<16}{len(table):>10,}" for name, table in tables_of(self).items())
-        return "\n".join([f"<History: {self._summary()}>", *sizes])
+        return "\n".join([f"<History: {describe(self)}>", *sizes])
 
     def _repr_html_(self) -> str:
         rows = "".join(
@@ -61,14 +61,15 @@ class History:
             for name, table in tables_of(self).items()
         )
         head = "<tr><th>table</th><th>rows</th><th style='text-align:left'>columns</th></tr>"
-        return f"<p><b>History</b>: {self._summary()}</p><table>{head}{rows}</table>"
+        return f"<p><b>History</b>: {describe(self)}</p><table>{head}{rows}</table>"
 
-    def _summary(self) -> str:
-        times = trusted_times(self).dropna()
-        dates = f"{times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}" if len(times) else "undated"
-        workspaces = count(self.runs["workspace"].nunique(), "workspace")
-        simulated = ", simulated" if self.runs["simulated"].any() else ""
-        return f"{count(len(self.runs), 'run')} in {workspaces}, {dates}{simulated}"
+
+def describe(history: History) -> str:
+    runs, times = history.runs, trusted_times(history).dropna()
+    dates = f"{times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}" if len(times) else "undated"
+    workspaces = count(runs["workspace"].nunique(), "workspace")
+    simulated = ", simulated" if runs["simulated"].any() else ""
+    return f"{count(len(runs), 'run')} in {workspaces}, {dates}{simulated}"
 
 
 def tables_of(history: History) -> Tables:

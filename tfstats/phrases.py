@@ -3,6 +3,14 @@
 from collections.abc import Iterable
 
 UNKNOWN = "unknown"
+WHOLE = "(whole object)"
+SIMULATED = "This is the bundled sample: recorded logs on a made-up calendar. Its rates are simulated."
+VERDICT_NAMES = {
+    "worse": "Worse",
+    "better": "Better",
+    "no_worse": "No worse",
+    "not_enough_evidence": "Not enough evidence",
+}
 KIND_NAMES = {
     "final_plan": "inconsistent final plan",
     "result_after_apply": "inconsistent result after apply",
@@ -43,3 +51,13 @@ def some(names: Iterable[object], most: int = 4) -> str:
 def named(value: object) -> str:
     """What a log does not say shows as unknown."""
     return value if isinstance(value, str) else UNKNOWN
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def duration(hours: float | None) -> str:
+    if hours is None or hours != hours:
+        return "–"
+    return f"{hours * 60:.0f} min" if hours < 1 else f"{hours:,.1f} h"

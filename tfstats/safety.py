@@ -32,7 +32,6 @@ _SCRUBS = [
     )
 ]
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_MARKDOWN = re.compile(r"[\\`*_\[\]|~$#!]")
 
 
 def scrub(summary: str) -> str:
@@ -82,12 +81,6 @@ def markdown_code(text: object) -> str:
     """A code span, in which chat tools and forges render no markup, link or mention."""
     inert = printable(str(text)).replace("`", "'").replace("<", "‹").replace(">", "›")
     return f"`{inert.replace('](', '] (')}`"
-
-
-def markdown_text(text: str) -> str:
-    """Prose that may hold log text, with its markup disarmed."""
-    escaped = _MARKDOWN.sub(r"\\\g<0>", printable(text))
-    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace("@", "@\u200b")
 
 
 def spreadsheet_text(text: str) -> str:

@@ -65,6 +65,7 @@ TABLES: dict[str, dict[str, str]] = {
         **_WHAT,
         "key_attribute": TEXT,
         "attributes": NAMES,
+        "symptoms": NAMES,
         "planned_attributes": NAMES,
         "cause": TEXT,
         "evidence": TEXT,

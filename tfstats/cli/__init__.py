@@ -1,25 +1,47 @@
-"""The `tfstats` command. Exit status: 0 done, 1 a gate tripped, 2 bad input or a failure."""
+"""The `tfstats` command. Commands import what they need when they run, so `--help` is quick."""
 
+import io
 import sys
+import traceback
+from typing import Annotated
 
 import typer
 
-from tfstats.cli import fetch
-from tfstats.errors import TfstatsError
-from tfstats.safety import printable
+import tfstats
+from tfstats.cli import explain, fetch, lab, reports, terminal
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for commands in (reports.app, explain.app, lab.app):
+    app.add_typer(commands)
 app.add_typer(fetch.app, name="fetch")
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"tfstats {tfstats.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def tfstats() -> None:
-    """How often Terraform and OpenTofu applies fail because a provider broke its own plan."""
+def about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """How often Terraform and OpenTofu applies fail because a provider broke its own plan.
+
+    Exit status: 0 done, 1 a --fail-on gate tripped, 2 bad input or a failure.
+    """
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console can show every log
     try:
-        app()
-    except TfstatsError as error:
-        print(f"tfstats: {printable(str(error))}", file=sys.stderr)
+        app(prog_name="tfstats")
+    except (tfstats.TfstatsError, OSError) as error:
+        terminal.remark(f"tfstats: {error}")
+        sys.exit(2)
+    except Exception:  # Python would exit 1, which pipelines take for a tripped gate
+        traceback.print_exc()
         sys.exit(2)

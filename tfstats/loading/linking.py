@@ -28,7 +28,8 @@ def link(tables: Tables) -> Tables:
 def problem_id(*fields: object) -> str:
     """Users store these ids, so what goes into them must never change."""
     text = "\n".join(field if isinstance(field, str) else "" for field in fields)
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+    # The letter keeps spreadsheets and papermill from taking an id for a number.
+    return "p" + hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def _problem_ids(incidents: pd.DataFrame) -> pd.Series:

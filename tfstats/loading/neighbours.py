@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 SIDECAR = ".meta.json"
 LOCK_FILE = ".terraform.lock.hcl"
-NOT_ENTERED = {".git", ".terraform", ".terragrunt-cache", ".ipynb_checkpoints"}
+NOT_ENTERED = {".git", ".terraform", ".terragrunt-cache", ".ipynb_checkpoints", ".tfstats"}
 NOT_ENTERED_VERDICT = ("skipped", "a tool's own folder, not entered")
 
 _CONFIGURATION = (".tf", ".tf.json", ".tofu", ".tfvars", ".hcl")

@@ -1,5 +1,6 @@
 """Read a batch of files into rows. This is all that a worker process runs."""
 
+import io
 import posixpath
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
@@ -13,7 +14,7 @@ from tfstats.loading.paths import Layout, PathFacts, guess_workspace
 from tfstats.loading.provenance import Provenance
 from tfstats.loading.rows import Batch
 from tfstats.loading.sidecars import Sidecar, read_lock_file, read_sidecar
-from tfstats.loading.sources import Entry
+from tfstats.loading.sources import STDIN, Entry, standard_input
 from tfstats.times import date_in_path
 
 _NO_SIDECAR, _NO_FACTS = Sidecar(), PathFacts()
@@ -33,7 +34,11 @@ def read_batch(entries: list[Entry], settings: Settings) -> pa.Table:
 
 
 def open_location(location: str) -> BinaryIO:
-    return remote.open_url(location) if "://" in location else open(location, "rb", buffering=0)  # noqa: PTH123, SIM115
+    if location == STDIN:
+        return io.BytesIO(standard_input())
+    if "://" in location:
+        return remote.open_url(location)
+    return io.FileIO(location)
 
 
 def members_of(entry: Entry) -> Iterator[Member]:

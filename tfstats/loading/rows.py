@@ -164,6 +164,7 @@ def _incident(
         first.provider or providers[type_name],
         schema.ACTION if about_action else min(attributes, default=None),
         " ".join(attributes),
+        " ".join(sorted({c.symptom for c in complaints})),
         None if planned is None else " ".join(planned),
         *causes.diagnose(causes.Incident(complaints, change and change.action, upstream)),
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from tfstats.addresses import provider_name
 from tfstats.errors import TfstatsError
-from tfstats.parsing.decoding import wide_encoding
+from tfstats.parsing.decoding import small_text
 from tfstats.safety import printable, web_link
 from tfstats.times import parse_time
 from tfstats.versions import PARTIAL_VERSION
@@ -33,13 +33,13 @@ class Sidecar:
 
 def read_lock_file(data: bytes) -> dict[str, str]:
     """Provider versions from a `.terraform.lock.hcl`."""
-    locked = ((provider_name(source), version) for source, version in _LOCKED.findall(_text(data)))
+    locked = ((provider_name(source), version) for source, version in _LOCKED.findall(small_text(data)))
     return {name: version for name, version in locked if name and _is_version(version)}
 
 
 def read_sidecar(data: bytes) -> Sidecar:
     """Keep every field that can be understood, and name each one that cannot."""
-    fields = _json_object(_text(data))
+    fields = _json_object(small_text(data))
     sidecar = Sidecar(simulated=fields.get("simulated") is True)
     for key, value in fields.items():
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", key.strip()).lower()
@@ -98,10 +98,3 @@ def _set_versions(sidecar: Sidecar, versions: object) -> None:
 
 def _is_version(text: str) -> bool:
     return re.fullmatch(PARTIAL_VERSION, text) is not None
-
-
-def _text(data: bytes) -> str:
-    try:
-        return data.decode(wide_encoding(data) or "utf-8").lstrip("\ufeff")
-    except UnicodeError:
-        return data.decode("cp1252", "replace")

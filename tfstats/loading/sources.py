@@ -5,13 +5,19 @@ import os
 import posixpath
 import re
 import stat
+import sys
+import uuid
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from tfstats.errors import MissingPathError, TfstatsError
 from tfstats.loading import neighbours, remote
 from tfstats.loading.neighbours import Found
+
+
+STDIN = "-"
 
 
 class Entry(NamedTuple):
@@ -37,6 +43,9 @@ class Listing(NamedTuple):
 
 def find(sources: list[str], *, shown_as: str | None = None) -> Listing:
     """Every file under `sources`, once, in a stable order."""
+    if sources == [STDIN]:
+        size = len(standard_input())
+        return Listing("", [Entry("<stdin>", STDIN, "", size, 0, f"stdin|{uuid.uuid4()}")])
     expanded = [_expand(source) for source in sources]
     root = _common_root([base for base, _, _ in expanded])
     entries: dict[str, Entry] = {}
@@ -54,6 +63,12 @@ def find(sources: list[str], *, shown_as: str | None = None) -> Listing:
                 path, Entry(name, path, relative, found.size, found.mtime, key, *role[:4])
             )
     return Listing(root, list(entries.values()))
+
+
+@cache
+def standard_input() -> bytes:
+    """Kept in memory, since `--show-values` reads a log twice."""
+    return sys.stdin.buffer.read()
 
 
 def _expand(source: str) -> tuple[str, dict[str, Found], dict[str, Found]]:

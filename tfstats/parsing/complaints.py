@@ -74,6 +74,7 @@ _SYMPTOMS = {
         r"|(?:block )?count in plan|(?:block|map) key \S+ from (?:plan|config)"
     ),
 }
+SYMPTOMS = (*_SYMPTOMS, "action_changed", "still_unknown", "other")
 _SYMPTOM = _sentence(
     r"\W*+(?:" + "|".join(f"(?:{form})(?P<{name}>)" for name, form in _SYMPTOMS.items()) + ")"
 )

@@ -41,6 +41,14 @@ def wide_encoding(head: bytes) -> str | None:
     return None
 
 
+def small_text(data: bytes) -> str:
+    """A file that a person saved, in whichever encoding their editor chose."""
+    try:
+        return data.decode(wide_encoding(data) or "utf-8").lstrip("\ufeff")
+    except UnicodeError:
+        return data.decode("cp1252", "replace")
+
+
 def chunks(blocks: Iterable[bytes]) -> Iterator[str]:
     """Decoded text in pieces that end between two messages."""
     pending = bytearray()

@@ -1,0 +1,1 @@
+"""From tables to rates, episodes and verdicts. Nothing here draws or prints."""

@@ -1,0 +1,93 @@
+"""Did a rate change? Each episode counts once, and each workspace is compared with itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tfstats.analysis.episodes import Episodes
+from tfstats.analysis.exposure import Exposure
+from tfstats.analysis.intervals import rise_interval
+
+ALPHA = 0.025  # on each side
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Rates are episodes begun per apply that was not a retry."""
+
+    workspaces: int  # on both sides; with none, the rates are pooled and the test says nothing
+    old_episodes: int
+    old_trials: int
+    new_episodes: int
+    new_trials: int
+    old_rate: float
+    new_rate: float
+    low: float
+    high: float
+    p_higher: float
+    p_lower: float
+
+    @property
+    def rise(self) -> float:
+        return self.new_rate - self.old_rate
+
+    @property
+    def direction(self) -> str | None:
+        if self.p_higher <= ALPHA:
+            return "higher"
+        return "lower" if self.p_lower <= ALPHA else None
+
+
+def tally(exposure: Exposure, episodes: Episodes, old: pd.Series, new: pd.Series) -> pd.DataFrame:
+    """Trials and episodes for each workspace, among the applies that `old` and `new` pick."""
+    columns = {}
+    for side, picked in (("old", old), ("new", new)):
+        columns[f"{side}_trials"] = picked & episodes.independent
+        columns[f"{side}_episodes"] = picked & episodes.begins
+    return pd.DataFrame(columns).groupby(exposure.applies["workspace"], dropna=False).sum()
+
+
+def compare(counts: pd.DataFrame) -> Comparison:
+    """Compare the two sides of a tally."""
+    paired = counts[(counts["old_trials"] > 0) & (counts["new_trials"] > 0)]
+    strata = paired if len(paired) else pooled(counts)
+    x_old, n_old, x_new, n_new = (
+        strata[column].to_numpy(int)
+        for column in ("old_episodes", "old_trials", "new_episodes", "new_trials")
+    )
+    totals = (int(x_old.sum()), int(n_old.sum()), int(x_new.sum()), int(n_new.sum()))
+    if not n_old.all() or not n_new.all():
+        return Comparison(0, *totals, np.nan, np.nan, np.nan, np.nan, 1, 1)
+    # Mantel-Haenszel weights give both sides the same mix of workspaces.
+    weights = n_old * n_new / (n_old + n_new)
+    weights /= weights.sum()
+    old_rate, new_rate = (min(float(weights @ r), 1) for r in (x_old / n_old, x_new / n_new))
+    size_old, size_new = (1 / float((weights**2 / n).sum()) for n in (n_old, n_new))
+    interval = rise_interval(old_rate, size_old, new_rate, size_new)
+    p_values = _exact_test(x_old, n_old, x_new, n_new) if len(paired) else (1, 1)
+    return Comparison(len(paired), *totals, old_rate, new_rate, *interval, *p_values)
+
+
+def pooled(counts: pd.DataFrame) -> pd.DataFrame:
+    return counts.sum().to_frame().T
+
+
+def _exact_test(
+    x_old: np.ndarray, n_old: np.ndarray, x_new: np.ndarray, n_new: np.ndarray
+) -> tuple[float, float]:
+    """Fisher's test, stratified: given each workspace's total, its share on the new side is
+    hypergeometric, and the sum over workspaces is their convolution."""
+    from scipy.stats import hypergeom  # slow to import, and `explain` never needs it
+
+    totals = x_old + x_new
+    sizes = totals + 1
+    stratum = np.repeat(np.arange(len(totals)), sizes)
+    starts = np.cumsum(sizes) - sizes
+    shares = np.arange(sizes.sum()) - starts[stratum]
+    chances = hypergeom.pmf(shares, (n_old + n_new)[stratum], totals[stratum], n_new[stratum])
+    distribution = np.ones(1)
+    for one_workspace in np.split(chances, starts[1:]):
+        distribution = np.convolve(distribution, one_workspace)
+    seen = int(x_new.sum())
+    return min(float(distribution[seen:].sum()), 1), min(float(distribution[: seen + 1].sum()), 1)

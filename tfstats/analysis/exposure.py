@@ -1,0 +1,76 @@
+"""What enters a rate: the applies that could have failed, and the complaints of those that did."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from tfstats.errors import TfstatsError
+from tfstats.frames import among, look_up
+from tfstats.history import History, trusted_times
+from tfstats.parsing.records import KINDS
+
+APPLY_COMMANDS = ["apply", "destroy"]
+CHANGING_ACTIONS = ["create", "update", "replace", "delete"]
+RESOURCE = ["provider", "provider_version", "resource_type"]
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """`run` is a position in `applies`, which are in order of workspace and time."""
+
+    history: History
+    applies: pd.DataFrame  # each apply that ran to an end, with `exposed` and `affected`
+    resources: pd.DataFrame  # run and RESOURCE, for each type that an apply reached
+    complaints: pd.DataFrame  # the fatal inconsistencies met while applying
+    incidents: pd.DataFrame
+
+
+def exposure_of(history: History, kinds: str | Iterable[str] | None = None) -> Exposure:
+    runs = history.runs.assign(time=trusted_times(history))
+    ended = runs["command"].isin(APPLY_COMMANDS) & runs["outcome"].isin(["succeeded", "failed"])
+    applies = runs[ended].sort_values(["workspace", "time", "file", "line"], ignore_index=True)
+    applies["run"], applies["week"] = applies.index, weeks_of(applies["time"])
+
+    def placed(table: pd.DataFrame) -> pd.DataFrame:
+        return table.merge(applies[["run_id", "run"]], on="run_id")
+
+    incidents = placed(history.incidents[history.incidents["phase"] == "apply"])
+    complaints = history.inconsistencies[~history.inconsistencies["tolerated"]]
+    complaints = placed(complaints[among(complaints["run_id"], incidents["run_id"])])
+    resources = pd.concat([placed(reached(history)), incidents])[["run", *RESOURCE]]
+    # A summary alone still shows that something changed, if not what.
+    counted = applies[["added", "changed", "destroyed"]].sum(axis="columns") > 0
+    unnamed = applies.loc[counted & ~applies["run"].isin(resources["run"]), ["run"]]
+    resources = pd.concat([resources, unnamed]).drop_duplicates(ignore_index=True)
+    if kinds is not None:
+        complaints = complaints[complaints["kind"].isin(_known(kinds))]
+        incidents = incidents[incidents["kind"].isin(_known(kinds))]
+    applies["exposed"] = applies["run"].isin(resources["run"])
+    applies["affected"] = applies["run"].isin(complaints["run"])
+    return Exposure(history, applies, resources, complaints, incidents)
+
+
+def reached(history: History) -> pd.DataFrame:
+    """Each run's resource types whose change was started, finished or failed."""
+    changes = history.changes
+    changing = changes["action"].isin(CHANGING_ACTIONS) | changes["action"].isna()
+    types = changes.loc[
+        changing & (changes["status"] != "planned"), ["run_id", "provider", "resource_type"]
+    ].drop_duplicates()
+    versions = look_up(types, history.providers, ["run_id", "provider"], ["version"])
+    return types.assign(provider_version=versions["version"])
+
+
+def weeks_of(times: pd.Series) -> pd.Series:
+    """ISO weeks, spelt `2026-W51`."""
+    days = times.dt.floor("D")
+    return days.map({day: f"{day:%G-W%V}" for day in days.dropna().unique()}).astype("str")
+
+
+def _known(kinds: str | Iterable[str]) -> list[str]:
+    names = [kinds] if isinstance(kinds, str) else list(kinds)
+    for name in names:
+        if name not in KINDS:
+            raise TfstatsError(f"{name!r} is not a kind; choose from {', '.join(KINDS)}")
+    return names

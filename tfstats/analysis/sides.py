@@ -1,0 +1,82 @@
+"""One provider's runs, sorted onto the old and the new side of an upgrade."""
+
+import pandas as pd
+
+from tfstats.addresses import provider_name, short_name
+from tfstats.analysis.coverage import require_runs
+from tfstats.analysis.exposure import exposure_of
+from tfstats.errors import TfstatsError
+from tfstats.frames import among, keep_runs
+from tfstats.history import History, tables_of
+from tfstats.phrases import some
+from tfstats.versions import as_prefix, has_prefix, in_order, version_key
+
+
+class Sides:
+    def __init__(self, history: History, provider: str, old: str, new: str) -> None:
+        require_runs(history)
+        self.old, self.new = as_prefix(old), as_prefix(new)
+        if self.old == self.new:
+            raise TfstatsError(f"the old and the new version are both {self.old}")
+        self.provider = resolve_provider(history, provider)
+        self.labels = tuple(v if v.count(".") > 1 else f"{v}.x" for v in (self.old, self.new))
+
+        used = history.providers[history.providers["provider"] == self.provider]
+        versions = in_order(used["version"].dropna().unique())
+        self.old_versions = [v for v in versions if self._side_of(v) == self.old]
+        self.new_versions = [v for v in versions if self._side_of(v) == self.new]
+        if not self.old_versions:
+            raise TfstatsError(
+                f"no run used {self.provider} {self.labels[0]}; "
+                + (f"the logs have {some(versions, 30)}" if versions else "no log gives its version")
+            )
+        self.old_runs = used.loc[used["version"].isin(self.old_versions), "run_id"]
+        self.new_runs = used.loc[used["version"].isin(self.new_versions), "run_id"]
+
+        # Whole workspaces stay, since any successful apply there ends an episode.
+        places = history.runs["workspace"]
+        ours = places.isin(places[among(history.runs["run_id"], used["run_id"])].unique())
+        self.history = History(**keep_runs(tables_of(history), ours), trust_mtime=history.trust_mtime)
+        self.exposure = exposure_of(self.history)
+        self.incidents = self.of_provider(self.exposure.incidents)
+        self.resources = self.of_provider(self.exposure.resources)
+        version = self.resources["provider_version"]
+        self.on_old = self._applies(version.isin(self.old_versions))
+        self.on_new = self._applies(version.isin(self.new_versions))
+        self.on_unknown = self._applies(version.isna())
+
+    def of_provider(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["provider"] == self.provider]
+
+    def _applies(self, picked: pd.Series) -> pd.Series:
+        return self.exposure.applies["run"].isin(self.resources.loc[picked, "run"])
+
+    def _side_of(self, version: str) -> str | None:
+        """Between `5` and `5.40`, the longer prefix takes 5.40.1."""
+        fitting = [prefix for prefix in (self.old, self.new) if has_prefix(version, prefix)]
+        return max(fitting, key=len, default=None)
+
+
+def resolve_provider(history: History, spelling: str) -> str:
+    """`aws` is `hashicorp/aws`, where no other namespace has an `aws`."""
+    names = sorted(history.providers["provider"].unique())
+    wanted = provider_name(str(spelling)) or ""
+    alike = [name for name in names if name == wanted or short_name(name) == wanted]
+    candidates = [name for name in alike if "/" in name] or alike
+    if len(candidates) > 1:
+        raise TfstatsError(f"{spelling!r} is ambiguous: it could be {', '.join(candidates)}")
+    if not candidates:
+        raise TfstatsError(f"no run used {spelling!r}; the logs have {some(names, 40) or 'none'}")
+    return str(candidates[0])
+
+
+def likeliest_upgrade(history: History) -> dict[str, str]:
+    """Somewhere to start: the most used provider's last major upgrade, or else its next."""
+    known = history.providers.dropna(subset="version")
+    if known.empty:
+        return {}
+    provider = known["provider"].value_counts().index[0]
+    versions = known.loc[known["provider"] == provider, "version"].unique()
+    majors = sorted({version_key(version)[0][0] for version in versions})
+    old, new = majors[-2:] if len(majors) > 1 else (majors[0], majors[0] + 1)
+    return {"provider": str(provider), "old": str(old), "new": str(new)}

@@ -1,0 +1,138 @@
+"""`tfstats explain`: an answer in the terminal, without Jupyter."""
+
+import json
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import tfstats
+from tfstats.cli import options as o
+from tfstats.cli import terminal
+from tfstats.cli.selection import Selection
+from tfstats.errors import TfstatsError
+from tfstats.phrases import count
+
+if TYPE_CHECKING:
+    from tfstats.history import History
+
+app = typer.Typer()
+_DIFF_STYLES = {"+": "green", "-": "red"}
+
+
+@app.command()
+def explain(
+    log: Annotated[str, typer.Argument(help="A log or a pasted fragment; - is standard input.")],
+    history: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LOGS", help="Say how each problem fared in these logs; repeatable."),
+    ] = None,
+    show_values: Annotated[
+        bool, typer.Option("--show-values", help="Add a diff of the values. It may show secrets.")
+    ] = False,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Draft a bug report for the provider, with no values.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Give it all as JSON.")] = False,
+    known_issues: o.KnownIssues = None,
+    layout: o.Layout = None,
+    trust_mtime: o.TrustMtime = False,
+    no_cache: o.NoCache = False,
+    since: o.Since = None,
+    until: o.Until = None,
+    workspace: o.Workspace = None,
+    exclude: o.Exclude = None,
+) -> None:
+    """Say what failed in one log, the likely cause, and whether a retry is safe.
+
+    The options that choose runs apply to --history.
+    """
+    from tfstats.analysis import explanation
+    from tfstats.analysis.coverage import require_runs
+    from tfstats.analysis.known import read_known_issues
+    from tfstats.frames import records
+    from tfstats.writing.bug_report import bug_report
+
+    if markdown and show_values and not as_json:
+        raise TfstatsError("--markdown never holds values; leave out --show-values")
+    issues = read_known_issues(known_issues)
+    own = tfstats.load(log, layout=layout, cache=False, trust_mtime=trust_mtime)
+    require_runs(own)
+    past = None
+    if history:
+        wider = Selection(history, layout, trust_mtime, since=since, until=until)
+        wider = replace(wider, workspace=workspace, exclude=exclude)
+        wider.cache = not no_cache
+        past = explanation.Past(wider.load())
+        wider.say_what_was_read()
+    found = [explanation.explain(own, row, issues, past) for row in records(own.incidents)]
+    if show_values:
+        _add_values(found, log)
+    if as_json:
+        incidents = [facts | {"bug_report": bug_report(facts)} for facts in found]
+        print(json.dumps({"incidents": incidents, **_overview(own)}, indent=2))
+    elif markdown and found:
+        reports = {facts["problem_id"]: bug_report(facts) for facts in found}
+        print("\n\n---\n\n".join(reports.values()))
+    else:
+        _print(found, _overview(own), show_values)
+
+
+def _add_values(found: list[dict[str, Any]], log: str) -> None:
+    from tfstats.loading.rereading import complaints_in
+    from tfstats.parsing.values import line_diff
+
+    complaints = complaints_in(log)
+    for facts in found:
+        for row in facts["complaints"]:
+            again = complaints.get((facts["file"], row["line"], facts["address"]))
+            row["diff"] = line_diff(again.pop(0)) if again else []
+
+
+def _overview(history: "History") -> dict[str, Any]:
+    from tfstats.frames import records
+
+    runs = ["file", "line", "engine", "engine_version", "command", "outcome"]
+    return {
+        "runs": records(history.runs[runs]),
+        "providers": records(history.providers[["provider", "version"]].drop_duplicates()),
+        "other_errors": records(history.errors[["line", "summary", "address"]]),
+        "tolerated_warnings": int(history.inconsistencies["tolerated"].sum()),
+        "files": records(history.files[history.files["status"] != "read"]),
+    }
+
+
+def _print(found: list[dict[str, Any]], overview: dict[str, Any], show_values: bool) -> None:
+    from tfstats.writing import explanation
+
+    runs = overview["runs"]
+    if found:
+        problems = count(len({facts["problem_id"] for facts in found}), "problem")
+        terminal.say(f"{count(len(found), 'incident')}, {problems}.")
+    else:
+        cut = any(run["outcome"] == "incomplete" for run in runs)
+        terminal.say("No inconsistency" + " so far, but the log is incomplete" * cut + ".", "bold")
+        for label, lines in explanation.overview(overview):
+            terminal.labelled(label, lines)
+    for facts in found:
+        terminal.say()
+        terminal.say(explanation.title(facts), "bold")
+        for label, lines in explanation.sections(facts):
+            terminal.labelled(label, lines)
+        if show_values:
+            _print_diffs(facts["complaints"])
+    if found and not show_values:
+        terminal.say()
+        terminal.say("Values are hidden, since they may be secret. --show-values gives a diff.", "dim")
+    for file in overview["files"]:
+        if file["status"] in ("unreadable", "truncated"):
+            terminal.remark(f"{file['file']}: {file['note']}")
+
+
+def _print_diffs(complaints: list[dict[str, Any]]) -> None:
+    for complaint in complaints:
+        if complaint["symptom"] != "became_unknown" and complaint["diff"]:
+            terminal.say()
+            terminal.say(f"  {complaint['path'] or 'The resource'} (- planned, + actual)", "cyan")
+            for line in complaint["diff"]:
+                terminal.say(f"  {line}", _DIFF_STYLES.get(line[0], ""))

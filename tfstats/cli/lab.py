@@ -1,0 +1,63 @@
+"""`tfstats lab`: the notebooks, to edit."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tfstats import bundled
+from tfstats.cli import options as o
+from tfstats.cli import terminal
+from tfstats.cli.selection import Selection, selects_logs
+
+app = typer.Typer()
+
+
+@app.command()
+@selects_logs
+def lab(
+    selection: Selection,
+    known_issues: o.KnownIssues = None,
+    port: Annotated[int | None, typer.Option(help="The port for JupyterLab.")] = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Copy the three notebooks into this folder, set to your logs, and open them in JupyterLab.
+
+    A notebook that is already here is never overwritten.
+    """
+    from tfstats.analysis.sides import likeliest_upgrade
+
+    history = selection.load()
+    selection.say_what_was_read()
+    values = selection.parameters() | {"cache": not selection.no_cache, "known_issues": known_issues}
+    for source in sorted(bundled.NOTEBOOKS.glob("*.ipynb")):
+        own = likeliest_upgrade(history) if source.stem == "upgrade" else {}
+        try:
+            with Path(source.name).open("x", encoding="utf-8") as copy:
+                json.dump(_with_defaults(source, values | own), copy, indent=1)
+            terminal.say(f"Copied {source.name}")
+        except FileExistsError:
+            terminal.say(f"Kept your {source.name}, with the logs that its first cell names")
+    del history
+    command = [sys.executable, "-m", "jupyterlab", "investigation.ipynb"]
+    command += ["--no-browser"] * no_browser + [f"--port={port}"] * (port is not None)
+    if os.name != "posix":
+        raise typer.Exit(2 if subprocess.call(command) else 0)
+    sys.stdout.flush()
+    # Becoming JupyterLab leaves Ctrl-C and every other signal to it. It refuses root unless asked.
+    os.execv(sys.executable, command + ["--allow-root"] * (os.geteuid() == 0))
+
+
+def _with_defaults(source: Path, values: dict[str, Any]) -> Any:
+    """The notebook, with `values` written into its parameters cell."""
+    notebook = json.loads(source.read_text(encoding="utf-8"))
+    cell = next(c for c in notebook["cells"] if "parameters" in c["metadata"].get("tags", ()))
+    for number, line in enumerate(cell["source"]):
+        name = line.partition(" = ")[0]
+        if name in values:
+            cell["source"][number] = f"{name} = {values[name]!r}  #{line.partition('  #')[2]}"
+    return notebook

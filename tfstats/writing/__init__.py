@@ -1,0 +1,1 @@
+"""Outputs that are not pages: the terminal's text, Markdown, JSON and table files."""
