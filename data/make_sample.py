@@ -9,6 +9,7 @@ import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 DATA = Path(__file__).parent
@@ -35,12 +36,9 @@ class Commit:
     failures: tuple[str, ...] = ()
 
 
-def recorded(name: str, *, flaky: str | None = None) -> str:
-    text = (RECORDED / f"{name}.log").read_text(encoding="utf-8")
-    if flaky:
-        text = re.sub(r'(example/flaky (?:v|versions matching "))[\d.]+\d', rf"\g<1>{flaky}", text)
-        text = re.sub(r"^Terraform v.*", "Terraform v1.14.3", text)
-    return text
+@cache
+def recorded(name: str) -> str:
+    return (RECORDED / f"{name}.log").read_text(encoding="utf-8")
 
 
 def without_init(text: str) -> str:
@@ -48,43 +46,65 @@ def without_init(text: str) -> str:
     return text[text.index("Terraform used the selected") :]
 
 
+def passing(failure: str) -> str:
+    """The same plan, with an apply in which every resource is created."""
+    plan = failure[: failure.index('apply "tfplan"\n')] + 'apply "tfplan"\n'
+    addresses = re.findall(r"# (\S+) will be created", plan)
+    progress = "".join(f"{a}: Creating...\n{a}: Creation complete after 2s\n" for a in addresses)
+    summary = f"Apply complete! Resources: {len(addresses)} added, 0 changed, 0 destroyed."
+    return f"{plan}{progress}\n{summary}\n"
+
+
 def aws_commit(workspace: str, week: int, upgrade: int, rng: random.Random) -> Commit:
     luck = rng.random()
     if workspace.startswith("sandbox") and week >= WEEKS - 4:
         return Commit(recorded("fleet-12"))  # 6.46.0
+    changed_files = recorded("fleet-07")  # 5.100.0
     if workspace == "prod/reports":
-        failures = (without_init(recorded("fleet-07")),) * (luck < 0.05)
-        return Commit(without_init(recorded("fleet-08")), failures)
-    if week < upgrade:  # 4.67.0 has the tags_all bug, which 5.x cures
+        failure = without_init(changed_files)
+        return Commit(passing(failure), (failure,) * (luck < 0.04))
+    if week < upgrade and luck < 0.11:  # 4.67.0 has the tags_all bug, which 5.x cures
         failure = recorded("aws-tflog-warn-4x" if workspace == "staging/identity" else "fleet-03")
-        return Commit(recorded("fleet-04"), (failure,) * (luck < 0.13) * rng.choice((1, 1, 2)))
+        return Commit(passing(failure), (failure,) * rng.choice((1, 1, 2)))
+    if week < upgrade:
+        return Commit(recorded("fleet-04"))
     if week < upgrade + 6:
         return Commit(recorded(rng.choice(("fleet-05", "fleet-06"))))  # 5.31.0
-    return Commit(recorded("fleet-08"), (recorded("fleet-07"),) * (luck < 0.008))  # 5.100.0
+    if luck < 0.3:
+        return Commit(passing(changed_files), (changed_files,) * (luck < 0.004))
+    return Commit(recorded("fleet-08"))
+
+
+def flaky_log(name: str, version: str) -> str:
+    """A run of example/flaky under one engine, after an init that installs `version`."""
+    retried = recorded("flaky-retry-succeeds").replace("1.2.3", version)
+    init = retried.removesuffix(without_init(retried))
+    if name == "clean":
+        return init + retried[retried.index("flaky_seed.this: Refreshing") :]
+    text = recorded(name).replace("OpenTofu", "Terraform")
+    return init + (without_init(text) if "Terraform used" in text else text)
 
 
 def flaky_commit(week: int, upgrade: int, rng: random.Random) -> Commit:
     version, luck = "1.2.3" if week < upgrade else "2.0.0", rng.random()
-    retried = recorded("flaky-retry-succeeds", flaky=version)
-    init = retried[: retried.index("Terraform used the selected")]
-    clean = init + retried[retried.index("flaky_seed.this: Refreshing") :]
+    failures = []
     if luck > 0.97:
-        error = recorded("neg-provider-error", flaky=version)
-        return Commit(clean, (init + error[error.index("OpenTofu used") :].replace("OpenTofu", "Terraform"),))
-    if luck < 0.015:
-        return Commit(clean, (init + recorded("flaky-result-vanished"),))
-    if version == "2.0.0" and luck < 0.16:  # the upgrade that makes things worse
-        return Commit(clean, (recorded("flaky-value-changed", flaky=version),) * rng.choice((1, 2)))
-    return Commit(clean)
+        failures = ["neg-provider-error"]
+    elif luck < 0.015 and week < WEEKS - 8:
+        failures = ["flaky-result-vanished"]
+    elif luck < 0.16 and version == "2.0.0":  # the upgrade that makes things worse
+        failures = ["flaky-value-changed"] * rng.choice((1, 2))
+    return Commit(flaky_log("clean", version), tuple(flaky_log(n, version) for n in failures))
 
 
 def scripted(workspace: str, week: int) -> Commit | None:
     """The one-off stories, each in place of the week's last commit."""
-    clean = recorded("fleet-08")
+    clean = passing(recorded("fleet-07"))
+    vanished = flaky_log("flaky-result-vanished", "2.0.0")
     return {
         ("staging/data-lake", 19): Commit(clean, (recorded("fleet-07"),) * 14),  # a retry storm
         ("prod/bastion", WEEKS - 1): Commit(None, (recorded("fleet-13"),) * 2),  # new, and stuck
-        ("prod/cdn", WEEKS - 1): Commit(clean, (recorded("fleet-07"),)),
+        ("prod/edge", WEEKS - 1): Commit(flaky_log("clean", "2.0.0"), (vanished,)),  # returning
         ("staging/search", 22): Commit(clean, (clean[: clean.rindex("Creation complete")],)),
     }.get((workspace, week))
 

@@ -12,6 +12,7 @@ ADDRESS = rf"[a-z][\w-]{{0,200}}+\.[\w.*<>-]++(?:{KEY}[\w.*<>-]*+){{0,20}}"
 _KEY = re.compile(KEY)
 _MODULES = rf"(?:module\.{_NAME}++(?:{KEY})?\.){{0,50}}"
 _RESOURCE = re.compile(rf"{_MODULES}(?:(?:data|ephemeral|action)\.)?{_NAME}++\.{_NAME}++(?:{KEY})?")
+_WITH_HOST = re.compile(r"\.[\w:-]+/([\w-]+)/([\w-]+)")
 _SOURCE = re.compile(r"(?:([\w-]+)/)?([\w-]+)$")
 _CONFIGURATION = re.compile(r'provider\[\W*([^\s"\\\]]+)')
 
@@ -50,10 +51,11 @@ def provider_name(spelling: str) -> str | None:
     """Any engine's spelling of a provider as `namespace/name`, or `name` with no namespace."""
     if configuration := _CONFIGURATION.search(spelling):
         spelling = configuration[1]
-    source = _SOURCE.search(spelling.strip("\\\"'`, ").lower()[-200:])
+    spelling = spelling.strip("\\\"'`, ").lower()[:300]
+    source = _WITH_HOST.search(spelling) or _SOURCE.search(spelling)
     if not source:
         return None
-    return source[2] if source[1] in (None, "-") else source[0]
+    return source[2] if source[1] in (None, "-") else f"{source[1]}/{source[2]}"
 
 
 def short_name(provider: str) -> str:

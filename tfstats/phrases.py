@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 UNKNOWN = "unknown"
 WHOLE = "(whole object)"
-SIMULATED = "This is the bundled sample: recorded logs on a made-up calendar. Its rates are simulated."
+SIMULATED = (
+    "This is the bundled sample: recorded logs on a made-up calendar. Its rates are simulated."
+)
 VERDICT_NAMES = {
     "worse": "Worse",
     "better": "Better",

@@ -31,6 +31,7 @@ TABLES: dict[str, dict[str, str]] = {
         "simulated": FLAG,
         "_job": TEXT,
         "_needs_plan": FLAG,
+        "_streamed_from": TEXT,
     },
     "providers": {
         "run_id": TEXT,

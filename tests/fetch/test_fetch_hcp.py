@@ -40,7 +40,6 @@ def test_a_run_also_streamed_to_a_ci_log_counts_once(hcp, fetch, archive):
     assert tfstats.load(archive, cache=False).incidents["provider_version"].tolist() == ["1.2.3"]
 
 
-@pytest.mark.xfail(strict=True, reason="the loader lets a sidecar's url hide the log's HCP run")
 def test_a_run_also_fetched_from_ci_counts_once(hcp, github, fetch, archive):
     hcp.add("prod", PLAN, apply=APPLY, configuration=LOCKED)
     github.add("apply", _streamed(hcp))

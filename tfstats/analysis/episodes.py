@@ -75,7 +75,9 @@ def _rows(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
     return zip(*(table[column].tolist() for column in columns), strict=True)
 
 
-def _finished_in_failed_applies(exposure: Exposure, incidents: pd.DataFrame) -> dict[int, set[object]]:
+def _finished_in_failed_applies(
+    exposure: Exposure, incidents: pd.DataFrame
+) -> dict[int, set[object]]:
     """An apply can get past one resource and still fail on another."""
     changes, applies = exposure.history.changes, exposure.applies
     done = changes[(changes["status"] == "done") & among(changes["address"], incidents["address"])]

@@ -45,7 +45,9 @@ class Past:
         times = runs["time"].dropna()
         return {
             "runs": len(runs),
-            "workspaces": [named(name) for name in runs["workspace"].value_counts(dropna=False).index],
+            "workspaces": [
+                named(name) for name in runs["workspace"].value_counts(dropna=False).index
+            ],
             "versions": {named(version): int(n) for version, n in versions.items()},
             "first_seen": times.min().isoformat() if len(times) else None,
             "last_seen": times.max().isoformat() if len(times) else None,
@@ -98,7 +100,9 @@ def explain(
 
 def _plan(incident: Record, action: str | None) -> Record:
     planned = incident["planned_attributes"]
-    missing = [name for name in incident["attributes"] if name.partition(".")[0] not in (planned or ())]
+    missing = [
+        name for name in incident["attributes"] if name.partition(".")[0] not in (planned or ())
+    ]
     return {
         "action": action,
         "attributes": planned,
@@ -107,13 +111,17 @@ def _plan(incident: Record, action: str | None) -> Record:
 
 
 def _changes(changes: list[Record], status: str) -> list[Record]:
-    return [{"address": c["address"], "action": c["action"]} for c in changes if c["status"] == status]
+    return [
+        {"address": c["address"], "action": c["action"]} for c in changes if c["status"] == status
+    ]
 
 
 def _stray_plans(history: History, run: Record) -> list[Record]:
     """People paste the rest of a plan apart from the error, where it reads as a cut-off run."""
     runs, changes = history.runs, history.changes
-    stray = (runs["file"] == run["file"]) & runs["command"].isna() & (runs["outcome"] == "incomplete")
+    stray = (
+        (runs["file"] == run["file"]) & runs["command"].isna() & (runs["outcome"] == "incomplete")
+    )
     return _changes(records(changes[changes["run_id"].isin(runs.loc[stray, "run_id"])]), "planned")
 
 

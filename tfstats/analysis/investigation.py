@@ -53,7 +53,9 @@ def focus(
     if resource_type:
         types = values("resource_type").drop_duplicates()
         picked = types[matching(types, resource_type)].tolist()
-        resources, seen = keep("resource_type", _or_list(picked, "resource type", resource_type, types))
+        resources, seen = keep(
+            "resource_type", _or_list(picked, "resource type", resource_type, types)
+        )
     if attribute:
         on_action = seen["key_attribute"][seen["key_attribute"] == schema.ACTION]
         names = pd.concat([seen["attributes"].explode().dropna().astype("str"), on_action])
@@ -93,6 +95,7 @@ def _or_list(picked: list[str], name: str, value: str, existing: Iterable[str]) 
     if not picked:
         have = some(existing, 30)
         raise TfstatsError(
-            f"nothing matches the {name} {value!r}; " + (f"there is {have}" if have else "there is none")
+            f"nothing matches the {name} {value!r}; "
+            + (f"there is {have}" if have else "there is none")
         )
     return picked

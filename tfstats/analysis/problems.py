@@ -35,7 +35,15 @@ class Problem:
         return subject_of(self.resource_type, self.key_attribute)
 
     def to_dict(self) -> Record:
-        names = ("provider", "resource_type", "kind", "key_attribute", "cause", "status", "versions")
+        names = (
+            "provider",
+            "resource_type",
+            "kind",
+            "key_attribute",
+            "cause",
+            "status",
+            "versions",
+        )
         return {
             "problem_id": self.id,
             **{name: getattr(self, name) for name in names},

@@ -99,7 +99,9 @@ def _finish(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     table["rate"] = table["affected"] / table["applies"]
     table["low"], table["high"] = wilson(table["affected"], table["applies"])
     for key in keys:
-        table[key] = as_versions(table[key]) if key.endswith("version") else table[key].astype("str")
+        table[key] = (
+            as_versions(table[key]) if key.endswith("version") else table[key].astype("str")
+        )
     return table[[*keys, *MEASURES]].sort_values(keys, ignore_index=True)
 
 

@@ -12,6 +12,7 @@ from tfstats.frames import Record, among, records
 from tfstats.versions import PARTIAL_VERSION, has_prefix
 
 MAX_CANARIES = 5
+_MISSED = 2  # failures that the old rate predicts
 STATUSES = ("new", "unchanged", "gone", "untested")
 
 
@@ -34,11 +35,17 @@ def by_workspace(sides: Sides) -> pd.DataFrame:
 
 
 def compared_problems(sides: Sides, issues: list[KnownIssue]) -> list[Problem]:
-    """A problem is only gone if its resource type has been changed on the new version."""
+    """A problem is only gone if the new version has had fair chances to show it."""
     seen = sides.of_provider(sightings(sides.history))
     ours = seen[seen["provider_version"].isin(sides.old_versions + sides.new_versions)]
     problems = problems_of(ours, issues)
-    tried = _types(sides, sides.new_versions)
+    old_applies, new_applies = (
+        sides.resources[sides.resources["provider_version"].isin(side)].value_counts(
+            "resource_type"
+        )
+        for side in (sides.old_versions, sides.new_versions)
+    )
+    chances = (new_applies / old_applies).fillna(0)
     for problem in problems:
         on_old, on_new = (
             not set(problem.versions).isdisjoint(side)
@@ -47,7 +54,8 @@ def compared_problems(sides: Sides, issues: list[KnownIssue]) -> list[Problem]:
         if on_new:
             problem.status = "unchanged" if on_old else "new"
         else:
-            problem.status = "gone" if problem.resource_type in tried else "untested"
+            expected = problem.run_count * chances.get(problem.resource_type, 0)
+            problem.status = "gone" if expected >= _MISSED else "untested"
         elsewhere = seen.loc[seen["problem_id"] == problem.id, "provider_version"].dropna()
         problem.versions = [str(version) for version in elsewhere.sort_values().unique()]
     return sorted(problems, key=lambda problem: STATUSES.index(problem.status))
@@ -105,7 +113,11 @@ def canaries(sides: Sides) -> list[Record]:
             break
         untried -= best["types"]
         picked.append(
-            {"workspace": best["workspace"], "covers": covers, "upgraded": best["workspace"] in upgraded}
+            {
+                "workspace": best["workspace"],
+                "covers": covers,
+                "upgraded": best["workspace"] in upgraded,
+            }
         )
     return picked
 

@@ -28,7 +28,11 @@ class Sides:
         if not self.old_versions:
             raise TfstatsError(
                 f"no run used {self.provider} {self.labels[0]}; "
-                + (f"the logs have {some(versions, 30)}" if versions else "no log gives its version")
+                + (
+                    f"the logs have {some(versions, 30)}"
+                    if versions
+                    else "no log gives its version"
+                )
             )
         self.old_runs = used.loc[used["version"].isin(self.old_versions), "run_id"]
         self.new_runs = used.loc[used["version"].isin(self.new_versions), "run_id"]
@@ -36,7 +40,9 @@ class Sides:
         # Whole workspaces stay, since any successful apply there ends an episode.
         places = history.runs["workspace"]
         ours = places.isin(places[among(history.runs["run_id"], used["run_id"])].unique())
-        self.history = History(**keep_runs(tables_of(history), ours), trust_mtime=history.trust_mtime)
+        self.history = History(
+            **keep_runs(tables_of(history), ours), trust_mtime=history.trust_mtime
+        )
         self.exposure = exposure_of(self.history)
         self.incidents = self.of_provider(self.exposure.incidents)
         self.resources = self.of_provider(self.exposure.resources)

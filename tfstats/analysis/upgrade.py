@@ -15,7 +15,6 @@ from tfstats.history import History
 from tfstats.phrases import count, p_value, percent, points, some
 
 
-
 @dataclass(frozen=True)
 class UpgradeReview:
     """The verdict on an upgrade. Rates here count each episode once; see docs/method.md."""
@@ -92,12 +91,14 @@ def _reason(verdict: str, sides: Sides, effect: Comparison, bound: float, tolera
         )
     seen = (
         f"In the {count(effect.workspaces, 'workspace')} that ran both, "
-        f"{percent(effect.new_rate)} of applies began a failure on {new} against "
+        f"{percent(effect.new_rate)} of first attempts failed on {new} against "
         f"{percent(effect.old_rate)} on {old}"
     )
     allowed = f"the {100 * tolerance:g} percentage points allowed"
     if verdict in ("worse", "better"):
-        return f"{seen}, more than chance explains ({p_value(min(effect.p_higher, effect.p_lower))})."
+        return (
+            f"{seen}, more than chance explains ({p_value(min(effect.p_higher, effect.p_lower))})."
+        )
     if verdict == "no_worse":
         return f"{seen}, and any rise is below {allowed}, with 95% confidence."
     others = "" if bound == effect.high else f"with the workspaces that ran only {new}, "

@@ -129,7 +129,10 @@ class Week:
             failures=grouped["run"].transform("size"), since=grouped["time"].transform("min")
         ).drop_duplicates("workspace", keep="last")
         incident = look_up(
-            last, self.history.incidents, ["run_id"], ["problem_id", "resource_type", "key_attribute"]
+            last,
+            self.history.incidents,
+            ["run_id"],
+            ["problem_id", "resource_type", "key_attribute"],
         )
         error = look_up(last, self.history.errors, ["run_id"], ["summary"])
         return records(last.join([incident, error]).sort_values("time", ascending=False))
@@ -142,7 +145,8 @@ class Week:
         rows = self.history.inconsistencies
         rows = rows[rows["tolerated"] & among(rows["run_id"], runs)]
         table = rows.groupby(["provider", "resource_type"], dropna=False).agg(
-            runs=("run_id", "nunique"), attributes=("attribute", lambda a: sorted(a.dropna().unique()))
+            runs=("run_id", "nunique"),
+            attributes=("attribute", lambda a: sorted(a.dropna().unique())),
         )
         return table.reset_index().sort_values("runs", ascending=False, kind="stable")
 

@@ -1,5 +1,6 @@
 """Rates as horizontal bars, for any grouping."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -28,7 +29,10 @@ def bars(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 14) -> Axes
     ax.barh(places, shown["rate"] - final, 0.62, left=final, color=style.OTHER_KINDS)
     ax.hlines(places, shown["low"], shown["high"], color=style.INK, linewidth=1)
     ax.set_yticks(places, names, color=style.INK)
-    ax.set(xlim=(0, style.rate_limit(shown)), ylim=(len(shown) - 0.45, -0.55))
+    limit = style.rate_limit(shown)
+    beyond = np.flatnonzero(shown["high"] > limit)
+    style.mark_overflow(ax, [limit] * len(beyond), beyond, ">")
+    ax.set(xlim=(0, limit), ylim=(len(shown) - 0.45, -0.55))
     ax.xaxis.set_major_formatter(style.AS_PERCENT)
     ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     ax.grid(axis="x", color=style.FAINT)
@@ -81,9 +85,9 @@ def _finding(shown: pd.DataFrame, names: list[str], keys: list[str]) -> str:
         name = f"An unknown {what}"
     elif keys == ["engine_version"]:
         name = f"Engine {name}"
-    figures = f"{row['affected']:,} of {count(row['applies'], 'apply')} ({percent(row['rate'])})"
+    figures = f"{row['affected']:,} of {row['applies']:,} ({percent(row['rate'])})"
     if len(shown) == 1:
-        return f"{name}: {figures} affected"
+        return f"{name} has all the affected applies: {figures}"
     ties = int((shown["affected"] == row["affected"]).sum()) - 1
-    verb = f"and {count(ties, 'other')} are" if ties else "is"
-    return f"{name} {verb} affected most often: {figures}"
+    verb = f"and {count(ties, 'other')} have" if ties else "has"
+    return f"{name} {verb} the most affected applies: {figures}"

@@ -10,8 +10,8 @@ from tfstats.charts import style
 from tfstats.frames import records
 from tfstats.phrases import named, percent
 
-_BLUES = LinearSegmentedColormap.from_list("rate", ["#CFE5F5", style.FINAL_PLAN, "#003F63"])
-_HATCHED = {"facecolor": "#F5F7FA", "edgecolor": "#B8C0CA", "hatch": "////", "linewidth": 0}
+_BLUES = LinearSegmentedColormap.from_list("rate", ["#CFE5F5", style.BLUE, "#003F63"])
+_HATCHED = {"facecolor": "#F5F7FA", "edgecolor": "#D0D6DD", "hatch": "////", "linewidth": 0}
 _CLEAN = {"facecolor": "white", "edgecolor": "#B8C0CA", "linewidth": 0.8}
 
 
@@ -53,7 +53,9 @@ def heat_map(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 10) -> 
                 color="white" if shade > 0.42 else style.INK,
             )
     ax.set(xlim=(-0.5, max(len(columns), 3) - 0.5), ylim=(len(rows) - 0.5, -0.5))
-    ax.set_xticks(range(len(columns)), columns, fontsize=style.FONT - (1 if len(columns) < 8 else 2))
+    ax.set_xticks(
+        range(len(columns)), columns, fontsize=style.FONT - (1 if len(columns) < 8 else 2)
+    )
     ax.set_yticks(range(len(rows)), [style.label(row, 26) for row in rows], color=style.INK)
     hidden = table["row"].nunique() > len(rows) or table["column"].nunique() > len(columns)
     if hidden:
@@ -62,11 +64,11 @@ def heat_map(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 10) -> 
     worst = table.iloc[int(table["affected"].argmax())]
     style.set_title(
         ax,
-        f"{style.label(worst['row'])} on {' '.join(worst['column'].split())} is affected most "
-        f"often: {worst['affected']:,} of {worst['applies']:,} applies",
+        f"{style.label(worst['row'])} on {' '.join(worst['column'].split())} has the most "
+        f"affected applies: {worst['affected']:,} of {worst['applies']:,}",
     )
     key = [
-        Patch(color=style.FINAL_PLAN, label="affected / exposed applies"),
+        Patch(color=style.BLUE, label="affected / exposed applies"),
         Patch(label="exposed, never affected", **_CLEAN),  # type: ignore[arg-type]
         Patch(label="never exposed", **_HATCHED),  # type: ignore[arg-type]
     ]

@@ -1,6 +1,5 @@
 """The one look that all charts share. Colours are from Okabe and Ito's colour-blind-safe set."""
 
-import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -18,9 +17,10 @@ from tfstats.errors import TfstatsError
 from tfstats.phrases import named
 from tfstats.safety import printable, shorten
 
-FINAL_PLAN, OTHER_KINDS, FAILED = "#0072B2", "#E69F00", "#D55E00"
+FINAL_PLAN, OTHER_KINDS, FAILED, BLUE = "#56B4E9", "#E69F00", "#D55E00", "#0072B2"
 INK, MUTED, FAINT = "#1F2933", "#5F6B7A", "#E4E7EB"
 WIDTH, FONT = 7.6, 10
+_THIN = 5
 AS_PERCENT = FuncFormatter(lambda share, _: f"{round(100 * share, 3):g}%")
 
 
@@ -43,7 +43,9 @@ def set_title(ax: Axes, finding: str) -> None:
     text = textwrap.fill(finding, 76, break_on_hyphens=False)
     title = ax.set_title(text, fontsize=FONT + 2, fontweight="bold", color=INK, pad=12)
     if len(ax.figure.axes) == 1:
-        title.set(x=0.012, horizontalalignment="left", transform=_from_left(ax) + ax.titleOffsetTrans)  # type: ignore[attr-defined]
+        title.set(
+            x=0.012, horizontalalignment="left", transform=_from_left(ax) + ax.titleOffsetTrans
+        )  # type: ignore[attr-defined]
 
 
 def set_key(ax: Axes, handles: Sequence[Artist], below: float) -> None:
@@ -84,8 +86,14 @@ def final_plan_rate(table: pd.DataFrame) -> pd.Series:
 
 def rate_limit(table: pd.DataFrame) -> float:
     """Room for every rate and most intervals; one thin group must not flatten the rest."""
-    limit = max(table["rate"].max() * 1.35, table["high"].quantile(0.7) * 1.05, 0.01)
-    return 1 if math.isnan(limit) else min(float(limit), 1)
+    solid = table[table["applies"] >= _THIN] if (table["applies"] >= _THIN).any() else table
+    limit = max(solid["rate"].max() * 1.35, solid["high"].quantile(0.7) * 1.05, 0.01)
+    return min(float(limit), 1)
+
+
+def mark_overflow(ax: Axes, xs: Any, ys: Any, marker: str) -> None:
+    """An arrowhead says that an interval goes on beyond the axis."""
+    ax.plot(xs, ys, linestyle="", marker=marker, markersize=4, color=INK, clip_on=False)
 
 
 def require(table: pd.DataFrame, *columns: str) -> None:

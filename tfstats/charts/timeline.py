@@ -10,7 +10,7 @@ from tfstats.phrases import count
 
 _MARKS = {
     "clean": {"marker": "o", "markersize": 3, "color": "#9AA5B1"},
-    "other failure": {"marker": "s", "markersize": 4, "color": style.OTHER_KINDS},
+    "other failure": {"marker": "s", "markersize": 4, "color": style.INK},
     "affected": {"marker": "X", "markersize": 7, "color": style.FAILED, "markeredgewidth": 0},
 }
 
@@ -48,9 +48,11 @@ def timeline(applies: pd.DataFrame, ax: Axes | None = None, *, most: int = 16) -
     _label_x(ax, applies["x"], dated, len(shown), len(totals))
     hit = int((totals["sum"] > 0).sum())
     finding = f"{hit} of {count(len(totals), 'exposed workspace')} had an affected apply"
-    style.set_title(ax, finding + (f", most often {style.label(shown.index[0])}" if hit > 1 else ""))
+    style.set_title(
+        ax, finding + (f", most often {style.label(shown.index[0])}" if hit > 1 else "")
+    )
     key = [Line2D([], [], linestyle="", label=name, **mark) for name, mark in _MARKS.items()]  # type: ignore[arg-type]
-    change = Line2D([], [], linestyle="", marker="|", markersize=10, color=style.FINAL_PLAN)
+    change = Line2D([], [], linestyle="", marker="|", markersize=10, color=style.BLUE)
     change.set_label("provider version changed")
     style.set_key(ax, [*key[::-1], change], below=34 if ax.get_xlabel() else 20)
     return ax
@@ -59,19 +61,21 @@ def timeline(applies: pd.DataFrame, ax: Axes | None = None, *, most: int = 16) -
 def _mark_versions(ax: Axes, own: pd.DataFrame, y: int, span: float) -> None:
     known = own.dropna(subset="version")
     changes = known[known["version"] != known["version"].shift()].iloc[1:]
-    ax.vlines(changes["x"], y - 0.42, y + 0.25, color=style.FINAL_PLAN, linewidth=1.2)
+    ax.vlines(changes["x"], y - 0.42, y + 0.25, color=style.BLUE, linewidth=1.2)
     free_from = float("-inf")
     for x, version in zip(changes["x"], changes["version"], strict=True):
         if x >= free_from:  # labels that would overlap are left out
             text = " " + style.label(version, 12)
-            ax.text(x, y - 0.17, text, fontsize=style.FONT - 3, color=style.FINAL_PLAN)
+            ax.text(x, y - 0.17, text, fontsize=style.FONT - 3, color=style.BLUE)
             free_from = x + span / 9
 
 
 def _label_x(ax: Axes, xs: pd.Series, dated: bool, shown: int, total: int) -> None:
     margin = max((xs.max() - xs.min()) * 0.02, 0.5)
     ax.set_xlim(xs.min() - margin, xs.max() + 3 * margin)
-    notes = [f"the {shown} of {total:,} workspaces with the most affected applies"] * (shown < total)
+    notes = [f"the {shown} of {total:,} workspaces with the most affected applies"] * (
+        shown < total
+    )
     if dated:
         locator = mdates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -30,7 +31,10 @@ def weeks(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.bar(places, final, 0.7, color=style.FINAL_PLAN)
     ax.bar(places, shown["rate"] - final, 0.7, bottom=final, color=style.OTHER_KINDS)
     ax.vlines(places, shown["low"], shown["high"], color=style.INK, linewidth=1)
-    ax.set(xlim=(-0.6, len(shown) - 0.4), ylim=(0, style.rate_limit(dated)))
+    limit = style.rate_limit(dated)
+    beyond = np.flatnonzero(shown["high"] > limit)
+    style.mark_overflow(ax, beyond, [limit] * len(beyond), "^")
+    ax.set(xlim=(-0.6, len(shown) - 0.4), ylim=(0, limit))
     ax.yaxis.set_major_formatter(style.AS_PERCENT)
     ax.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
     ax.grid(axis="y", color=style.FAINT)

@@ -31,7 +31,8 @@ def explain(
         bool, typer.Option("--show-values", help="Add a diff of the values. It may show secrets.")
     ] = False,
     markdown: Annotated[
-        bool, typer.Option("--markdown", help="Draft a bug report for the provider, with no values.")
+        bool,
+        typer.Option("--markdown", help="Draft a bug report for the provider, with no values."),
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Give it all as JSON.")] = False,
     known_issues: o.KnownIssues = None,
@@ -123,7 +124,9 @@ def _print(found: list[dict[str, Any]], overview: dict[str, Any], show_values: b
             _print_diffs(facts["complaints"])
     if found and not show_values:
         terminal.say()
-        terminal.say("Values are hidden, since they may be secret. --show-values gives a diff.", "dim")
+        terminal.say(
+            "Values are hidden, since they may be secret. --show-values gives a diff.", "dim"
+        )
     for file in overview["files"]:
         if file["status"] in ("unreadable", "truncated"):
             terminal.remark(f"{file['file']}: {file['note']}")

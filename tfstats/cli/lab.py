@@ -23,7 +23,9 @@ def lab(
     selection: Selection,
     known_issues: o.KnownIssues = None,
     port: Annotated[int | None, typer.Option(help="The port for JupyterLab.")] = None,
-    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the address.")
+    ] = False,
 ) -> None:
     """Copy the three notebooks into this folder, set to your logs, and open them in JupyterLab.
 
@@ -33,7 +35,10 @@ def lab(
 
     history = selection.load()
     selection.say_what_was_read()
-    values = selection.parameters() | {"cache": not selection.no_cache, "known_issues": known_issues}
+    values = selection.parameters() | {
+        "cache": not selection.no_cache,
+        "known_issues": known_issues,
+    }
     for source in sorted(bundled.NOTEBOOKS.glob("*.ipynb")):
         own = likeliest_upgrade(history) if source.stem == "upgrade" else {}
         try:

@@ -96,7 +96,13 @@ def investigate(
         "problem": problem,
     }
     found = len(focus(selection.load(), **filters).sightings)
-    _publish("investigation", "Investigation", selection, filters | {"known_issues": known_issues}, output)
+    _publish(
+        "investigation",
+        "Investigation",
+        selection,
+        filters | {"known_issues": known_issues},
+        output,
+    )
     terminal.say(f"{count(found, 'incident')} found.")
 
 
@@ -142,7 +148,9 @@ def upgrade(
 def export(
     selection: Selection,
     output: o.Output = _DEFAULT_FOLDER,
-    file_format: Annotated[Format, typer.Option("--format", help="The files' format.")] = Format.CSV,
+    file_format: Annotated[
+        Format, typer.Option("--format", help="The files' format.")
+    ] = Format.CSV,
 ) -> None:
     """Write the seven tables, one file each. None holds an attribute's value."""
     from tfstats.writing.export import export as write_tables

@@ -52,16 +52,22 @@ class Selection:
         names = whole.runs["workspace"].drop_duplicates().dropna()
         for pattern in self.workspace or ():
             if not matching(names, pattern).any():
-                raise TfstatsError(f"no workspace matches {pattern!r}; there is {some(sorted(names), 30)}")
+                raise TfstatsError(
+                    f"no workspace matches {pattern!r}; there is {some(sorted(names), 30)}"
+                )
         history = whole.narrow(
             since=self.since, until=self.until, workspace=self.workspace, exclude=self.exclude
         )
         if history.runs.empty:
             raise TfstatsError(f"no run is left after the filters; the logs hold {describe(whole)}")
         files = history.files
-        flawed = files[(files["status"] == "unreadable") | files.index.isin(flawed_companions(history).index)]
+        flawed = files[
+            (files["status"] == "unreadable") | files.index.isin(flawed_companions(history).index)
+        ]
         self.remarks = [SIMULATED] * bool(history.runs["simulated"].any())
-        self.remarks += [f"{file}: {note}" for file, note in flawed[["file", "note"]].head(5).to_numpy()]
+        self.remarks += [
+            f"{file}: {note}" for file, note in flawed[["file", "note"]].head(5).to_numpy()
+        ]
         self.remarks.append(f"{file_summary(history)}.")
         return history
 

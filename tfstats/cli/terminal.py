@@ -1,6 +1,5 @@
 """Print log text as text: no escape codes, and no markup."""
 
-
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -29,7 +28,9 @@ def labelled(label: str, lines: list[str]) -> None:
     console = Console(soft_wrap=True)
     width = min(console.width, 110) - _LABEL_WIDTH - 2
     for line in lines:
-        for part in textwrap.wrap(printable(line), width, break_long_words=False, break_on_hyphens=False):
+        for part in textwrap.wrap(
+            printable(line), width, break_long_words=False, break_on_hyphens=False
+        ):
             console.print(Text.assemble((f"  {label:<{_LABEL_WIDTH}}", "cyan"), part))
             label = ""
 

@@ -55,12 +55,13 @@ def _drop_duplicates(tables: Tables) -> Tables:
 def _drop_streamed_copies(tables: Tables) -> Tables:
     """A run started from the CLI is in HCP's own log and in the CI job's; keep HCP's."""
     runs, files = tables["runs"], tables["files"]
-    remote = runs[runs["url"].str.contains("/runs/run-", regex=False) & runs["command"].notna()]
+    urls = runs["_streamed_from"].fillna(runs["url"])
+    remote = runs[urls.str.contains("/runs/run-", regex=False) & runs["outcome"].notna()]
     if remote.empty:
         return tables
     remote = remote.assign(
-        remote_id=remote["url"].str.extract(r"/runs/(run-\w+)")[0],
-        streamed=remote["workspace_source"] != "sidecar",
+        remote_id=urls[remote.index].str.extract(r"/runs/(run-\w+)")[0],
+        streamed=remote["_streamed_from"].notna(),
         planning=remote["command"] == "plan",
     ).sort_values("streamed", kind="stable")
     first_file = remote.groupby(["remote_id", "planning"])["file"].transform("first")

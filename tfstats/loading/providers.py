@@ -2,7 +2,7 @@
 
 from tfstats.addresses import implied_provider, resource_type, short_name
 from tfstats.loading.provenance import Provenance
-from tfstats.parsing.records import Run
+from tfstats.parsing.records import Complaint, Run
 
 
 class RunProviders(dict[str | None, str | None]):
@@ -13,26 +13,32 @@ class RunProviders(dict[str | None, str | None]):
         self.versions: dict[str, tuple[str | None, str | None]] = {}
         self.implied: set[str] = set()
         self._blamed: dict[str, str] = {}
+        # 0.12 says `aws` where a sidecar or lock file says `hashicorp/aws`.
+        outside = (*provenance.sidecar.provider_versions, *provenance.locked)
+        self._full_names = {short_name(name): name for name in outside if "/" in name}
         for address, provider in {c.address: c.provider for c in run.complaints}.items():
             if provider:
+                provider = self._full_names.get(provider, provider)
                 self.versions[provider] = (None, None)
                 if type_name := resource_type(address or ""):
                     self.setdefault(type_name, provider)
                     self._blamed.setdefault(implied_provider(type_name), provider)
         for versions, source in provenance.versions_of(run):
             # Full names first, so that a plugin's bare file name joins its namespace.
-            for name in sorted(versions, key=lambda name: "/" not in name):
-                self._add(name, versions[name], source)
+            for name in sorted(versions, key=lambda name: "/" not in name) if versions else ():
+                self._add(self._full_names.get(name, name), versions[name], source)
+
+    def blamed_by(self, complaint: Complaint, type_name: str | None) -> str | None:
+        named = complaint.provider
+        return self._full_names.get(named, named) if named else self[type_name]
 
     def _add(self, name: str, version: str, source: str) -> None:
         if name not in self.versions:
-            alike = [
-                known
-                for known in self.versions
-                if short_name(known) == short_name(name) and ("/" not in known or "/" not in name)
-            ]
-            name = alike[0] if len(alike) == 1 else name
-            if not alike and "/" not in name and source == "sidecar":
+            if "/" in name:
+                name = short_name(name) if short_name(name) in self.versions else name
+            elif known := self._only(name):
+                name = known
+            elif source == "sidecar":
                 self.implied.add(name)
         if not self.versions.get(name, (None,))[0]:
             self.versions[name] = (version, source)

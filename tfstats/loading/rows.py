@@ -107,6 +107,7 @@ class Batch:
                 provenance.sidecar.simulated,
                 provenance.commit or provenance.job,
                 run.applying and not run.has_plan,
+                run.url,
             )
         )
         rows["changes"] += [
@@ -127,7 +128,7 @@ class Batch:
         for c in run.complaints:
             kind = resource_type(c.address) if c.address else None
             path = without_tokens(c.path) if c.path and '"' in c.path else c.path
-            what = (c.address, kind, c.provider or providers[kind], attribute_of(path), path)
+            what = (c.address, kind, providers.blamed_by(c, kind), attribute_of(path), path)
             self._rows["inconsistencies"].append(
                 (run_id, c.line, c.kind, c.tolerated, *what, c.symptom)
             )
@@ -161,7 +162,7 @@ def _incident(
         "apply" if run.applying else "plan",
         first.address,
         type_name,
-        first.provider or providers[type_name],
+        providers.blamed_by(first, type_name),
         schema.ACTION if about_action else min(attributes, default=None),
         " ".join(attributes),
         " ".join(sorted({c.symptom for c in complaints})),

@@ -33,7 +33,9 @@ class Sidecar:
 
 def read_lock_file(data: bytes) -> dict[str, str]:
     """Provider versions from a `.terraform.lock.hcl`."""
-    locked = ((provider_name(source), version) for source, version in _LOCKED.findall(small_text(data)))
+    locked = (
+        (provider_name(source), version) for source, version in _LOCKED.findall(small_text(data))
+    )
     return {name: version for name, version in locked if name and _is_version(version)}
 
 

@@ -16,7 +16,6 @@ from tfstats.errors import MissingPathError, TfstatsError
 from tfstats.loading import neighbours, remote
 from tfstats.loading.neighbours import Found
 
-
 STDIN = "-"
 
 

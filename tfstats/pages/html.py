@@ -50,7 +50,9 @@ def picture(ax: Axes) -> Picture:
     figure, buffer = ax.get_figure(root=True), io.BytesIO()
     assert figure
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # drawn as a box; the page has the text
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing"
+        )  # drawn as a box; the page has the text
         figure.savefig(buffer, format="png", dpi=_DPI)
     plt.close(figure)
     title = " ".join(ax.get_title().split()).replace(r"\$", "$")
@@ -58,7 +60,9 @@ def picture(ax: Axes) -> Picture:
 
 
 def join(*parts: object, between: str = "") -> Markup:
-    texts = (p if isinstance(p, Markup) else printable(str(p)) for p in parts if p not in (None, ""))
+    texts = (
+        p if isinstance(p, Markup) else printable(str(p)) for p in parts if p not in (None, "")
+    )
     return escape(between).join(texts)
 
 
@@ -120,7 +124,10 @@ def table(
 
     def grid(part: Sequence[Sequence[object]]) -> Markup:
         body = (
-            tag("tr", *(tag("td", cell, data_label=name) for name, cell in zip(head, row, strict=True)))
+            tag(
+                "tr",
+                *(tag("td", cell, data_label=name) for name, cell in zip(head, row, strict=True)),
+            )
             for row in part
         )
         titles = tag("thead", tag("tr", *(tag("th", name) for name in head)))

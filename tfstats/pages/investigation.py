@@ -64,11 +64,15 @@ class InvestigationPage:
                 f"{(episodes['ending'] == 'open').sum():,} not cleared yet."
             )
         if total["applies"]:
-            lines.append(f"The rate's 95% interval is {percent(total['low'])} to {percent(total['high'])}.")
+            lines.append(
+                f"The rate's 95% interval is {percent(total['low'])} to {percent(total['high'])}."
+            )
         if planning := int((seen["phase"] == "plan").sum()):
             lines.append(f"{count(planning, 'invalid plan')} met while planning, in no rate.")
         return Section(
-            parts.opening(self._history, f"Filtered by {some(filters)}" if filters else "No filter"),
+            parts.opening(
+                self._history, f"Filtered by {some(filters)}" if filters else "No filter"
+            ),
             parts.lead(headline, *lines, tone="bad" if len(seen) else "good"),
             parts.coverage(coverage_of(exposure_of(self._history))),
         )
@@ -118,7 +122,9 @@ class InvestigationPage:
         for name, incidents in tally.items():
             cause = CAUSES.get(str(name))
             advice = h.join(cause.meaning, h.small(cause.remedy)) if cause else "No rule fits."
-            rows.append((h.tag("b", h.short(parts.cause_of(str(name)))), h.short(f"{incidents:,}"), advice))
+            rows.append(
+                (h.tag("b", h.short(parts.cause_of(str(name)))), h.short(f"{incidents:,}"), advice)
+            )
         head = ["Likely cause", "Incidents", "What it means, and the usual remedy"]
         return Section(h.table(head, rows) if rows else h.p("None."))
 
@@ -137,7 +143,9 @@ class InvestigationPage:
         guessed = " Workspaces were guessed from folder names." if episodes["guessed"].any() else ""
         rows = [
             (
-                h.join(named(row["workspace"]), h.small(some(map(subjects.get, row["problems"]), 1))),
+                h.join(
+                    named(row["workspace"]), h.small(some(map(subjects.get, row["problems"]), 1))
+                ),
                 h.short(f"{row['started_at']:%Y-%m-%d}" if row["started_at"] else "undated"),
                 h.short(str(row["retries"])),
                 h.short(duration(row["hours"])),
@@ -150,7 +158,12 @@ class InvestigationPage:
                 f"{count(len(episodes), 'episode')} cost {count(joint['retries'].sum(), 'retry')}"
                 f"{hours}: {some(endings)}.{guessed}"
             ),
-            h.table(["Workspace", "Began", "Retries", "Lasted", "Ending"], rows, shown=6, total=len(joint)),
+            h.table(
+                ["Workspace", "Began", "Retries", "Lasted", "Ending"],
+                rows,
+                shown=6,
+                total=len(joint),
+            ),
         )
 
     def incidents(self) -> Section:

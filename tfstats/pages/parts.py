@@ -49,7 +49,7 @@ def place(run: Record) -> Markup:
 
 
 def cause_of(cause: str | None) -> str:
-    return CAUSES[cause].title if cause else "not shown in the log"
+    return CAUSES[cause].title if cause else "not in the log"
 
 
 def problem_name(problem: Problem, *, anchored: bool = False) -> Markup:

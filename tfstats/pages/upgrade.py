@@ -40,7 +40,9 @@ class UpgradePage:
         sides, result = self._sides, self._review
         return Section(
             parts.opening(sides.history, f"{sides.provider}, from {self._old} to {self._new}"),
-            parts.lead(VERDICT_NAMES[result.verdict], result.reason, tone=_TONES.get(result.verdict, "")),
+            parts.lead(
+                VERDICT_NAMES[result.verdict], result.reason, tone=_TONES.get(result.verdict, "")
+            ),
             h.bullets(self._evidence()),
             *map(h.notice, result.warnings),
             parts.coverage(coverage_of(sides.exposure)),
@@ -66,7 +68,9 @@ class UpgradePage:
             more = f"about {result.more_new_applies:,} more applies on {self._new}"
             if result.more_old_applies:
                 more += f" and {result.more_old_applies:,} on {self._old}"
-            facts.append(("To settle it", f"{more}, in workspaces that run both, if the rate holds."))
+            facts.append(
+                ("To settle it", f"{more}, in workspaces that run both, if the rate holds.")
+            )
         if result.unknown_version_applies:
             left_out = count(result.unknown_version_applies, "apply")
             facts.append(("Left out", f"{left_out} whose provider version is unknown."))
@@ -80,7 +84,9 @@ class UpgradePage:
         sides = self._sides
 
         def rate(affected: int, applies: int) -> Markup:
-            text = f"{affected:,} of {applies:,} ({percent(affected / applies)})" if applies else "–"
+            text = (
+                f"{affected:,} of {applies:,} ({percent(affected / applies)})" if applies else "–"
+            )
             return h.short(text)
 
         rows = [
@@ -100,7 +106,9 @@ class UpgradePage:
                 f"{count(old, 'workspace')} applied on {self._old}, {new:,} on {self._new}, and "
                 f"{self._review.effect.workspaces:,} can be compared."
             ),
-            h.table(["Workspace", f"Affected on {self._old}", f"Affected on {self._new}"], rows, shown=8),
+            h.table(
+                ["Workspace", f"Affected on {self._old}", f"Affected on {self._new}"], rows, shown=8
+            ),
         )
 
     def problems(self) -> Section:
@@ -109,7 +117,9 @@ class UpgradePage:
                 parts.problem_name(problem),
                 some(problem.versions, 3),
                 parts.cause_of(problem.cause),
-                h.join(parts.when(problem.runs[0], "%Y-%m-%d"), h.small(parts.place(problem.runs[0]))),
+                h.join(
+                    parts.when(problem.runs[0], "%Y-%m-%d"), h.small(parts.place(problem.runs[0]))
+                ),
                 parts.known_issue(problem.known),
             )
             for problem in rollout.compared_problems(self._sides, self._issues)
@@ -120,16 +130,22 @@ class UpgradePage:
     def canaries(self) -> Section:
         untried = rollout.untried_types(self._sides)
         if not untried:
-            return Section(h.p(f"Every type changed on {self._old} has been changed on {self._new} too."))
+            return Section(
+                h.p(f"Every type changed on {self._old} has been changed on {self._new} too.")
+            )
         rows = [
             (
-                h.join(h.tag("b", pick["workspace"]), h.small(pick["upgraded"] * "already upgraded")),
+                h.join(
+                    h.tag("b", pick["workspace"]), h.small(pick["upgraded"] * "already upgraded")
+                ),
                 some(pick["covers"], 8),
             )
             for pick in rollout.canaries(self._sides)
         ]
         return Section(
-            h.p(f"{count(len(untried), 'resource type')} not yet changed on {self._new}: {some(untried, 30)}."),
+            h.p(
+                f"{count(len(untried), 'resource type')} not yet changed on {self._new}: {some(untried, 30)}."
+            ),
             h.table(["Try next in", "By changing"], rows) if rows else None,
         )
 
@@ -157,7 +173,11 @@ class UpgradePage:
     def known_issues(self) -> Section:
         rows = [
             (
-                some(name for key in ("id", "resource_type", "attribute") for name in issue.patterns.get(key, ())),
+                ", ".join(
+                    name
+                    for key in ("id", "resource_type", "attribute")
+                    for name in issue.patterns.get(key, ())
+                ),
                 issue.note,
                 h.join(
                     h.short(parts.issue_name(issue)),

@@ -1,5 +1,6 @@
 """Read the detail of one inconsistency: its resource, provider, attribute and symptom."""
 
+import html
 import re
 
 from tfstats.addresses import ADDRESS, KEY, QUOTED, modern, provider_name, split_path
@@ -80,7 +81,7 @@ _SYMPTOM = _sentence(
 )
 _PATH = re.compile(rf"\W{{0,4}}?(?:\d*m(?=\.))?\.?((?:[\w*.-]++|{KEY}){{1,60}})\s?:(?:\s+|$)")
 _QUOTED = re.compile(QUOTED)
-_MARKUP = re.compile(r"(?<!\*)\*\*(?!\*)|`| [│╷╵](?= |$)|\\(?=[_\[\]])")
+_MARKUP = re.compile(r"(?<!\*)\*\*(?!\*)|`| ?[│╷╵]")
 _ANY_ADDRESS = re.compile(rf"(?<![\w./\"-])(?=module\.|data\.|[a-z0-9]+_\w+\.){ADDRESS}")
 _ANY_PROVIDER = re.compile(rf"[Pp]rovider\s+({QUOTED})|(provider\[\S+)")
 _ANY_PATH = re.compile(r"\s\.[a-z]")
@@ -91,9 +92,11 @@ _SENTENCE_SPAN = 4000
 def flatten(block: str) -> str:
     """Undo line wrapping, and the marks that Markdown and collapsed boxes leave."""
     text = " ".join(filter(None, map(str.strip, block.split("\n"))))
-    if "**" in text or "`" in text or "\\_" in text or not text.isascii():
+    if "\\_" in text[:100]:  # Markdown's escapes, in the address
+        text = re.sub(r"\\(?=[_\[\]])", "", text)
+    if "**" in text or "`" in text or not text.isascii():
         text = _MARKUP.sub("", text).replace("“", '"').replace("”", '"')
-    return text
+    return html.unescape(text) if "&quot;" in text or "&#34;" in text else text
 
 
 def read_detail(detail: str, kind: str | None) -> Complaint | None:
@@ -173,7 +176,7 @@ def _before_closing(words: str) -> str:
 
 
 def _plain(name: str) -> str:
-    return name.replace('\\"', '"') if '[\\"' in name else name.strip()
+    return name.strip().replace('\\"', '"') if '["' not in name else name.strip()
 
 
 def _as_index(step: re.Match[str]) -> str:

@@ -13,8 +13,9 @@ _OPENERS = (b"<<", b"Error", b"tolerating", b"Continued in next", b" # ")
 _CONTINUATION = re.compile(rb"[^\n]{0,200}Z [0-9a-f]{2}[OE]\+")
 
 _COMMON_COLOURS = ("\x1b[0m", "\x1b[1m", "\x1b[32m")
+_JENKINS_NOTE = re.compile(r"\x1b\[8mha:[\w/+=]*+")
 _ESCAPE = re.compile(
-    r"\x1b(?:\[8mha:[\w/+=]*+|\[[0-9;:?]*+[ -/]?[@-~]|[\]_][^\x07\x1b\n]{0,999}+(?:\x07|\x1b\\)|\(B)?"
+    r"\x1b(?:\[[0-9;:?]*+(?:[ -/]?[@-~]|\Z)|[\]_][^\x07\x1b\n]{0,999}+(?:\x07|\x1b\\)|\(B)?"
 )
 # Colour codes whose escape byte was lost or spelt out on the way through a clipboard.
 _RESIDUE = re.compile(r"(?:\^\[|[←␛\ufffd?]|\\u001[bB]|\\x1[bB]|\\033|\\e)?\[\d\d?(?:;\d{1,3})*m")
@@ -64,17 +65,20 @@ def chunks(blocks: Iterable[bytes]) -> Iterator[str]:
 def strip_controls(text: str) -> str:
     """Remove colour, Jenkins notes, carriage returns and stream markers."""
     if "\x1b" in text:
+        text = _JENKINS_NOTE.sub("", text)
         for code in _COMMON_COLOURS:  # several times faster than the pattern
             text = text.replace(code, "")
         text = _ESCAPE.sub("", text)
-    if "[0m" in text:
-        text = _RESIDUE.sub("", text)
     if "\r" in text:
         text = _SECTION.sub("", text)
     for control in "\r\x02\x03\ufeff\u200b":
         if control in text:
             text = text.replace(control, "")
     return text.replace("\xa0", " ") if "\xa0" in text else text
+
+
+def strip_residue(text: str) -> str:
+    return _RESIDUE.sub("", text) if "[0m" in text else text
 
 
 def _as_utf8(blocks: Iterable[bytes]) -> Iterator[bytes]:

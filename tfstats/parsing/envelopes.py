@@ -7,12 +7,19 @@ from typing import Any, NamedTuple
 from tfstats.addresses import QUOTED
 
 
+_NO_DATE = "pretty"  # Terragrunt's default format has a clock and no date
+
+
 class Envelope(NamedTuple):
     text: str
     time: str = ""
     unit: str | None = None
     command: str | None = None
     engine: str | None = None
+
+    @property
+    def terragrunt(self) -> bool:
+        return bool(self.unit or self.engine or self.command or self.time == _NO_DATE)
 
 
 _CLOCK = r"\d\d:\d\d:\d\d\.\d{3} "
@@ -23,9 +30,11 @@ _PRETTY = (
     rf" *+(?:\[(?P<unit>[^\]\n]++)\] ?)?(?:(?P<binary>{_BINARY}): ?)?"
     r"|\[(?P<module>\.{0,2}/[^\]\s]++)\] "  # --terragrunt-include-module-prefix
 )
-_LOGFMT = r' ?(?:\w{1,9}=(?:"[^"\n]{0,40}"|\S{1,40}) )?level=\w'
-PRESENT = re.compile(rf'\n(?=[ \d{{\[A-Za-z])(?:\{{ ?"|{_LOGFMT}|{_PRETTY})')
+_LOGFMT = r'(?:\w{1,9}=(?:"[^"\n]{0,40}"|\S{1,40}) )?level=\w'
+_JSON = r'\{ ?"| ++\{"(?:@level|time|level|log|executedCommandArgs)"'
+PRESENT = re.compile(rf"\n(?:{_JSON}| *+(?=[\w\[])(?:{_LOGFMT}|{_PRETTY}))")
 
+_JSON_LINE = re.compile(_JSON)
 _PRETTY_LINE = re.compile(_PRETTY)
 _LOGFMT_LINE = re.compile(_LOGFMT)
 _FIELD = re.compile(rf"(?<!\S)([\w-]++)=({QUOTED}|\S*)")
@@ -34,11 +43,12 @@ _MESSAGE_KEYS = ("msg", "message", "log", "textPayload", "line")
 
 
 def open_line(line: str) -> Envelope | None:
-    if line.startswith("{"):
+    if _JSON_LINE.match(line):
         return _open_json(line)
+    line = line.lstrip(" ")
     if pretty := _PRETTY_LINE.match(line):
         unit = pretty["unit"] or pretty["module"]
-        return Envelope(line[pretty.end() :], unit=unit, engine=_engine(pretty["binary"]))
+        return Envelope(line[pretty.end() :], _NO_DATE, unit, engine=_engine(pretty["binary"]))
     return _open_logfmt(line) if _LOGFMT_LINE.match(line) else None
 
 

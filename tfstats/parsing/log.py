@@ -10,7 +10,8 @@ from tfstats.parsing.passages import Clock, Passage
 from tfstats.parsing.reader import Reader
 from tfstats.parsing.records import ParsedLog, Run
 from tfstats.parsing.runs import seal
-from tfstats.parsing.unwrapping import Unwrapper
+from tfstats.parsing.units import UnitSplitter
+from tfstats.parsing.unwrapping import unwrap
 
 Readers = dict[tuple[str | None, bool], Reader]
 
@@ -28,11 +29,11 @@ def parse_log(blocks: Iterable[bytes]) -> ParsedLog:
         except EOFError:
             cut_off = "the compressed data ends early"
 
-    unwrapper, line, first_time = Unwrapper(), 1, None
+    units, line, first_time = UnitSplitter(), 1, None
     readers: Readers = {}
     for text in chunks(hashed()):
         count, clock = text.count("\n"), Clock()
-        for passage in unwrapper.unwrap(Passage("\n" + text, range(line, line + count + 1)), clock):
+        for passage in unwrap(Passage("\n" + text, range(line, line + count + 1)), clock, units):
             stream = (passage.unit, passage.echo)
             if stream not in readers:
                 readers[stream] = Reader(passage.unit)
@@ -43,7 +44,7 @@ def parse_log(blocks: Iterable[bytes]) -> ParsedLog:
     for reader in readers.values():
         reader.book.close(cut_off=cut_off is not None)
     runs = _gather(readers)
-    _share_facts(runs, readers, unwrapper.units.engines, first_time)
+    _share_facts(runs, readers, units.engines, first_time)
     return ParsedLog(runs, digest.hexdigest()[:32], cut_off)
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from tfstats.times import find_stamp
@@ -22,6 +22,10 @@ class Passage:
     def lines(self) -> Iterable[tuple[int, str]]:
         return zip(self.numbers, self.text[1:].split("\n"), strict=False)
 
+    def with_text(self, text: str) -> "Passage":
+        """For a change that keeps every line in its place."""
+        return Passage(text, self.numbers, self.unit, self.echo)
+
     def with_lines(self, lines: Iterable[tuple[int, str]]) -> "Passage":
         """A passage from (number, text) pairs; a text of several lines keeps the one number."""
         numbers: list[int] = []
@@ -29,7 +33,7 @@ class Passage:
         for number, text in lines:
             numbers += [number] * (text.count("\n") + 1)
             texts.append(text)
-        return replace(self, text="\n".join(texts), numbers=numbers)
+        return Passage("\n".join(texts), numbers, self.unit, self.echo)
 
     def number_at(self, position: int) -> int:
         """The file's line number at a position. Cheap when asked in order."""

@@ -9,6 +9,7 @@ from tfstats.parsing import wording
 from tfstats.parsing.decoding import strip_controls
 from tfstats.parsing.envelopes import unescape
 from tfstats.parsing.passages import Passage
+from tfstats.parsing.strays import UNFOLDABLE
 
 _PLAN_HEREDOC = re.compile(r"<<-EOT[ \t]*\n(?:(?! *+EOT\b)(?:[-+~! \t][ \t].*)?\n)*")
 _OUTPUT_HEREDOC = re.compile(r"<<EOT[ \t]*\n(?s:.*?)(?:\nEOT\b|\Z)")
@@ -17,24 +18,27 @@ _QUOTATION = re.compile(
 )
 _ESCAPED = re.compile(r"%0A|\\n(?:\W|\\n|u\w{4}|\dm){0,40}(?:Error: |When |After |Provider )")
 _LOGGED = re.compile(rf"\[(?:ERROR|WARN|DEBUG|TRACE|INFO)\]|.{{0,400}}?(?:{wording.HEADING}): ")
+# A whole complaint on one line, which makes that line a safe thing to move.
+_WHOLE = re.compile(rf"(?:{wording.HEADING}): (?:{wording.DETAIL}).{{20,9999}}[.\"]\s*$")
 _BREAK = re.compile(
-    r"(?<![^\s\"'`*_>:│])(?<!Error: )(?<!# )"
-    rf"(?=\d\d:\d\d:\d\d\.\d{{3}} STD(?:OUT|ERR) |{wording.UNFOLDABLE})"
+    r"(?:(?<![^\s\"'`*>:│╷])|(?<=\W_))(?<!Error: )(?:(?<!# )(?<!\* )|(?![a-z]))"
+    rf"(?=\d\d:\d\d:\d\d\.\d{{3}} STD(?:OUT|ERR) |{UNFOLDABLE})"
 )
 
 
-def blank_heredocs(passage: Passage) -> Passage:
+def without_heredocs(text: str) -> str:
     """Multi-line values can quote anything, a whole error included."""
-    text = passage.text
     if "<" not in text:
-        return passage
-    for heredoc in (_PLAN_HEREDOC, _OUTPUT_HEREDOC):
-        if heredoc is _PLAN_HEREDOC or "Outputs:" in text or "\nEOT" in text:
-            text = heredoc.sub(lambda value: "<<" + "\n" * value[0].count("\n"), text)
-    return passage if text == passage.text else replace(passage, text=text)
+        return text
+    text = _PLAN_HEREDOC.sub(_blank, text)
+    return _OUTPUT_HEREDOC.sub(_blank, text) if "Outputs:" in text or "\nEOT" in text else text
 
 
-def unfold(passage: Passage, clues: list[int]) -> list[Passage]:
+def _blank(value: re.Match[str]) -> str:
+    return "<<" + "\n" * value[0].count("\n")
+
+
+def unfold(passage: Passage, clues: list[int]) -> list[Passage] | None:
     """Give each stray message a line of its own. Escaped or logged copies become echoes."""
     text = passage.text
     values = [edge for value in wording.STRING_VALUE.finditer(text) for edge in value.span()]
@@ -48,13 +52,13 @@ def unfold(passage: Passage, clues: list[int]) -> list[Passage]:
         elif _ESCAPED.search(wording.STRING_VALUE.sub("", line)):
             plain = unquote(line) if "%0A" in line else unescape(line)
             echoes.append((number, strip_controls(plain) + "\n╵"))
-        elif _LOGGED.match(line) and not passage.echo and wording.IS_WHOLE.search(line):
+        elif _LOGGED.match(line) and not passage.echo and _WHOLE.search(line):
             echoes.append((number, line + "\n╵"))
         else:
             lines.append((number, _break_up(line, start, values)))
     unfolded = passage.with_lines(lines)
     if unfolded.text == text:
-        return [passage]
+        return None
     return [unfolded, replace(passage.with_lines(echoes), echo=True)]
 
 

@@ -1,11 +1,11 @@
 """Step 2: peel off what loggers put before each line, known or not."""
 
 import re
-from dataclasses import replace
+import textwrap
 from itertools import islice
 
-from tfstats.parsing import wording
 from tfstats.parsing.passages import Clock, Passage
+from tfstats.parsing.strays import LINE_STARTERS
 
 _TIME = r"\d\d\d\d[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d++)?(?:Z|[-+]\d\d:?\d\d)?"
 _LEVEL = r"\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]"
@@ -13,7 +13,7 @@ _CI_MARK = r"(?:##\[(?:error|warning|section|group)\])"
 
 # (prefix, whether it dates the lines around it however rare it is)
 _KNOWN = [
-    (re.compile(rf"\n({pattern})"), re.compile(rf"\n({pattern}|)"), dates_neighbours)
+    (re.compile(rf"\n *+(?:{pattern})"), re.compile(rf"\n( *+(?:{pattern})|)"), dates_neighbours)
     for pattern, dates_neighbours in (
         (rf"{_TIME} (?={_LEVEL})|\[Container\] {_TIME} ", True),  # TF_LOG, CodeBuild
         # Actions, Azure DevOps, GitLab with its stream, CloudWatch, and Jenkins in brackets
@@ -25,13 +25,14 @@ _GH_COLUMNS = re.compile(r"\n[^\t\n]{1,200}+\t[^\t\n]{0,200}+\t")
 _TRACE = re.compile(
     r'\n(?:20[^\n\[]{15,32}+\[TRACE\] |\{"@level":"trace","@message":")(?!getprov|Config\.Ver).*'
 )
+_FLUSH_LEFT = re.compile(r"\n\S")
 _GUTTER = re.compile(r"\n(?: *+│ ?)+")
 
 # Where a line's own text starts: a message, or a wrapper that a later step understands.
 _ANCHOR = re.compile(
-    rf'\{{ ?"(?:@?level|time|executedCommandArgs)"|time=\S+ level=|{_TIME} {_LEVEL}'
+    rf'\{{ ?"(?:@?level|time|log|executedCommandArgs)"|time=\S+ level=|{_TIME} {_LEVEL}'
     rf"|\d\d:\d\d:\d\d\.\d{{3}} (?:STDOUT|STDERR|INFO +(?:\[\S+\] )?(?:terraform|tofu):)"
-    rf"|[│╷] Error: |{wording.LINE_STARTERS}"
+    rf"|{LINE_STARTERS}"
 )
 _NOT_A_PREFIX = re.compile(r'^[\s*+~-]*$|-exec\): |^\s*[-+~]? *"?[\w-]+"? += |^\s+[-+~]? *"$')
 _TOKEN = re.compile(r"[A-Za-z0-9]+|\s+|.")
@@ -48,26 +49,34 @@ def drop_trace_lines(passage: Passage) -> Passage:
     text = passage.text
     plugin = text.find("terraform-provider-", 0, 2**16)
     keep = max(text.find("\n", plugin), 0) if plugin >= 0 else 0
-    return replace(passage, text=text[:keep] + _TRACE.sub("\n", text[keep:]))
+    return passage.with_text(text[:keep] + _TRACE.sub("\n", text[keep:]))
 
 
-def peel_known(passage: Passage, clock: Clock) -> Passage:
-    """Peel one layer of timestamps. Gives the same object back when there is none."""
-    if "\t" in passage.text and _GH_VIEW.search(passage.text):
-        return replace(passage, text=_GH_COLUMNS.sub("\n", passage.text))
+def dedent(passage: Passage) -> Passage | None:
+    text = passage.text
+    if text.startswith(("\n ", "\n\t", "\n\n")) and not _FLUSH_LEFT.search(text):
+        dedented = textwrap.dedent(text)
+        return passage.with_text(dedented) if dedented != text else None
+    return None
+
+
+def peel_known(passage: Passage, clock: Clock) -> Passage | None:
+    """Peel one layer of timestamps, if there is one."""
+    text = passage.text
+    view = "\t" in text and _GH_VIEW.search(text)
+    if view and _GH_COLUMNS.match(text, text.rfind("\n", 0, view.start())):
+        return passage.with_text(_GH_COLUMNS.sub("\n", text))
     for present, splitter, dates_neighbours in _KNOWN:
-        if present.search(passage.text):
+        if present.search(text):
             return _peel(passage, splitter, clock, trusted=dates_neighbours)
-    return passage
+    return None
 
 
-def peel_gutter(passage: Passage) -> Passage:
-    if "│" not in passage.text:
-        return passage
-    return replace(passage, text=_GUTTER.sub("\n", passage.text))
+def without_gutter(text: str) -> str:
+    return _GUTTER.sub("\n", text) if "│" in text else text
 
 
-def peel_unknown(passage: Passage, clock: Clock, clues: list[int]) -> Passage:
+def peel_unknown(passage: Passage, clock: Clock, clues: list[int]) -> Passage | None:
     """Learn a prefix from a line whose real start is recognisable, and peel it off all lines."""
     text = passage.text
     for clue in islice(clues, 40):
@@ -78,14 +87,14 @@ def peel_unknown(passage: Passage, clock: Clock, clues: list[int]) -> Passage:
         prefix = text[start : start + anchor.start()]
         if not _NOT_A_PREFIX.search(prefix) and (shape := _shape_in(text, prefix, start)):
             return _peel(passage, re.compile(rf"\n({shape}|)"), clock, trusted=False)
-    return passage
+    return None
 
 
 def _peel(passage: Passage, splitter: re.Pattern[str], clock: Clock, *, trusted: bool) -> Passage:
     parts = splitter.split(passage.text)
     prefixes = parts[1::2]
     clock.add(passage.numbers, prefixes, trusted=trusted or prefixes.count("") < len(prefixes) / 2)
-    return replace(passage, text="\n".join(parts[::2]))
+    return passage.with_text("\n".join(parts[::2]))
 
 
 def _shape_in(text: str, prefix: str, start: int) -> str | None:

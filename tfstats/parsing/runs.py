@@ -200,7 +200,7 @@ class RunBook:
     def _interrupted_apply(self) -> Run | None:
         """The earlier apply whose errors these are, where the present run cannot own them."""
         run = self.current
-        if run and (run.planned or run.applying) or (run is None and self._saved_plan):
+        if (run and (run.planned or run.applying)) or (run is None and self._saved_plan):
             return None
         for earlier in reversed(self._since_init[-_LATE_RUNS:]):
             if earlier.applying and (earlier.outcome == "incomplete" or earlier.late):

@@ -30,7 +30,13 @@ def _join_gitlab(passage: Passage) -> Passage:
     last: dict[str, list[str]] = {}
     for number, line in passage.lines():
         plus = _GITLAB_CONTINUATION.search(line, 0, 300)
-        if plus and (parts := last.get(line[plus.start() - 3 : plus.start()])):
+        # After a quote, it is inside another logger's envelope, which must be opened first.
+        if (
+            plus
+            and '"' not in line[: plus.start()]
+            and (parts := last.get(line[plus.start() - 3 : plus.start()]))
+        ):
+            parts[-1] = parts[-1].rstrip("\r")
             parts.append(line[plus.end() :])
             continue
         lines.append((number, [line]))

@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from tfstats.parsing import envelopes
+from tfstats.parsing import envelopes, seams
 from tfstats.parsing.decoding import strip_controls
 from tfstats.parsing.passages import Clock, Passage
 
-ECHO_OPENER = re.compile(
+_ECHO_OPENER = re.compile(
     r'(?:Failed to execute "?(?:\S*/)?(?:terraform|tofu)[^\n]{0,999}?|invocation failed)'
     r" in (\S+)(?: stderr=)?[ \r]*$",
     re.MULTILINE,
@@ -25,34 +25,46 @@ class UnitSplitter:
         self.engines: dict[str | None, str] = {}
         self._relative: set[str] = set()
         self._commands: dict[str | None, str] = {}
-        self._echo: Stream | None = None
+        self._unfinished: Stream | None = None
+        self._resumed: Stream | None = None
 
-    @property
-    def mid_echo(self) -> bool:
-        return self._echo is not None
+    def begin_chunk(self) -> None:
+        self._resumed, self._unfinished = self._unfinished, None
 
-    def split(self, passage: Passage, clock: Clock) -> list[Passage]:
+    def may_hold_echo(self, passage: Passage) -> bool:
+        return not passage.echo and (bool(self._resumed) or "Failed to execute" in passage.text)
+
+    def split(self, passage: Passage, clock: Clock) -> list[Passage] | None:
+        """Open the passage's envelopes and sort its lines into streams. None if that is no change."""
         opened = [(number, line, envelopes.open_line(line)) for number, line in passage.lines()]
         found = [(number, envelope) for number, _, envelope in opened if envelope]
         clock.add((n for n, _ in found), (envelope.time for _, envelope in found), trusted=True)
+        if found and not any(envelope.terragrunt for _, envelope in found):
+            # Another logger's envelopes, which may hold Terragrunt's: those come next.
+            plain = passage.with_lines((n, e.text if e else line) for n, line, e in opened)
+            plain = seams.mend(plain)
+            return [plain.with_text(strip_controls(plain.text))]
         units = self._name_units([envelope for _, envelope in found])
         streams: dict[Stream, list[tuple[int, str]]] = defaultdict(list)
+        echo, self._resumed = self._resumed, None
         for number, text, envelope in opened:
             unit = passage.unit
             if envelope:
-                self._echo = None
-                unit = units[envelope.unit] or unit
-                text = self._announced(envelope, unit)
-            for line in strip_controls(text).split("\n") if envelope else [text]:
-                if " in " in line and (opener := ECHO_OPENER.search(line)):
-                    self._echo = (self._unit(opener[1]) or unit, True)
+                echo, unit = None, units[envelope.unit] or unit
+                text = strip_controls(self._announced(envelope, unit))
+            for line in text.split("\n"):
+                if " in " in line and (opener := _ECHO_OPENER.search(line)):
+                    echo = (self._unit(opener[1]) or unit, True)
                     line = "╵"  # ends the message above, and is no opener on a second pass
-                streams[self._echo or (unit, passage.echo)].append((number, line))
-                if self._echo and _ECHO_END.match(line):
-                    self._echo = None
+                streams[echo or (unit, passage.echo)].append((number, line))
+                if echo and _ECHO_END.match(line):
+                    echo = None
+        self._unfinished = self._unfinished or echo
+        if not found and list(streams) == [(passage.unit, passage.echo)]:
+            return None
         return [
-            replace(passage.with_lines(lines), unit=unit, echo=echo)
-            for (unit, echo), lines in streams.items()
+            replace(passage.with_lines(lines), unit=unit, echo=is_echo)
+            for (unit, is_echo), lines in streams.items()
         ]
 
     def _announced(self, envelope: envelopes.Envelope, unit: str | None) -> str:

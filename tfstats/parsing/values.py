@@ -61,6 +61,24 @@ def _lines(value: str) -> list[str]:
             depth += 1 if brace == "{" else -1
         else:
             text = unescape(string[1:-1]) if string else number or _PLAIN.get(word, "(empty)")
-            lines += [indent + line for line in (key + text).splitlines() or ['""']]
+            lines += [indent + line for line in _reindent((key + text).splitlines() or ['""'])]
         key = ""
     return lines or [value]
+
+
+def _reindent(lines: list[str]) -> list[str]:
+    """Where the engine wrapped, one space is left of the indentation; guess it from neighbours."""
+
+    def depth(line: str) -> int:
+        return len(line) - len(line.lstrip(" "))
+
+    for index in range(1, len(lines)):
+        above, line, below = lines[index - 1], lines[index], "".join(lines[index + 1 : index + 2])
+        if depth(line) == 1:
+            if line.endswith(":") and depth(below) > 1:
+                spaces = depth(below) - 2 * (not below.lstrip().startswith("- "))
+            else:
+                opens = above.endswith(":") != above.lstrip().startswith("- ")
+                spaces = depth(above) + 2 * (opens and not line.startswith(" - "))
+            lines[index] = " " * spaces + line[1:]
+    return lines

@@ -46,34 +46,34 @@ FINISHED = {
 }
 
 HEADING = "|".join(HEADINGS)
-_ENGINE = "(?:Terraform|OpenTofu)"
-_DEPOSED = r"(?: \(deposed[^)\n]{0,40}\))?"
-_LEVEL = r"\[[A-Z]{4,5}\] ++"
-_DETAIL = (
+ENGINE = "(?:Terraform|OpenTofu)"
+DEPOSED = r"(?: \(deposed[^)\n]{0,40}\))?"
+LEVEL = r"\[[A-Z]{4,5}\] ++"
+DETAIL = (
     r"When\s+(?:expanding\s+the\s+plan|applying\s+changes\s+to)\b"
     r"|After\s+(?:the\s+apply\s+operation,|applying\s+a\s+\w+\s+plan,)"
     r'|Provider\s+\\?"\S+\s+(?:planned\s+an?\s|has\s+indicated|returned\s+a\s+value\s+for)'
 )
-_TOLERATED = (
+TOLERATED = (
     rf"Provider (?P<tolerated_provider>{QUOTED}|\S+) produced an (?P<tolerated_what>invalid plan"
     rf"|unexpected new value) for (?P<tolerated_address>{ADDRESS}), but we are tolerating it"
 )
-_PLANNED = rf"# (?P<planned_address>{ADDRESS}){_DEPOSED} (?P<plan>{'|'.join(PLANNED_ACTIONS)})"
-_PLAN_SUMMARY = (
+PLANNED = rf"# (?P<planned_address>{ADDRESS}){DEPOSED} (?P<plan>{'|'.join(PLANNED_ACTIONS)})"
+PLAN_SUMMARY = (
     r"Plan: (?:\d+ to import, )?(?P<plan_counts>\d+ to add, \d+ to change, \d+) to destroy"
 )
-_APPLY_SUMMARY = r"(?:Apply|Destroy) complete! Resources: (?P<apply_counts>[\w ,]{0,99} destroyed)"
-_STEP = rf"(?:{'|'.join(STARTED)}|Refreshing state)\.\.\.|(?:{'|'.join(FINISHED)}) complete"
-_PLAN_HEADING = rf"{_ENGINE} (?:used the selected|will perform the following|planned the following)"
+APPLY_SUMMARY = r"(?:Apply|Destroy) complete! Resources: (?P<apply_counts>[\w ,]{0,99} destroyed)"
+STEP = rf"(?:{'|'.join(STARTED)}|Refreshing state)\.\.\.|(?:{'|'.join(FINISHED)}) complete"
+PLAN_HEADING = rf"{ENGINE} (?:used the selected|will perform the following|planned the following)"
 
 # Each event's pattern starts with a literal where it can: `re` then rules it out at a glance.
 _EVENTS: list[tuple[str, str]] = [
     # `# aws_instance.web will be created`
-    ("planned", _PLANNED),
+    ("planned", PLANNED),
     # `aws_instance.web: Creating...`, and all else that follows an address
     (
         "resource",
-        rf"(?P<address>{ADDRESS}){_DEPOSED}(?:"
+        rf"(?P<address>{ADDRESS}){DEPOSED}(?:"
         rf": (?:(?P<starting>{'|'.join(STARTED)})\.\.\.(?P<started>)"
         rf"|(?P<finishing>{'|'.join(FINISHED)}) complete"
         r"(?: after (?P<elapsed>[\dhms.]++))?(?P<finished>)"
@@ -86,21 +86,24 @@ _EVENTS: list[tuple[str, str]] = [
         r"|\s+to\s+include\s+new\s+values\s+learned(?P<headless_address>))",
     ),
     # `Error: Provider produced inconsistent final plan`, with the start of its detail
-    ("heading", rf"Error: ++\**(?P<title>{HEADING})(?:[\s.:*`│]*+(?:When|After|Provider \\?\"))?"),
-    ("error", r"Error: ++(?P<summary>\S.*)"),
+    (
+        "heading",
+        rf"Error: (?:[ │]*+Error:)? *+\**(?:{HEADING})(?:[\s.:*`│]*+(?:When|After|Provider \\?\"))?",
+    ),
+    ("error", r'Error: ++(?P<summary>[^\s│╷].*)(?:\s++Provider ")?'),
     ("error", r"Error (?:applying plan|running plan|refreshing state):"),  # up to 0.10
     ("boundary", r"Warning: "),
     ("boundary", r"╵"),
     # The same with the word `Error` lost, or the whole heading
     ("heading", rf"(?=[PTO])(?:{HEADING})(?=[.:*` ]*+(?:\n|\Z|When|After|Provider))"),
-    ("detail", rf"(?=[WAP])(?:{_DETAIL})"),
+    ("detail", rf"(?=[WAP])(?:{DETAIL})"),
     # 0.11: `Resource ID: a.b.0`, then `Mismatch reason: attribute mismatch: ami`
     ("mismatch_reason", r"Resource ID: (?P<mismatched>\S+)\s+Mismatch reason: (?P<reason>.*)"),
-    ("plan_summary", _PLAN_SUMMARY),
+    ("plan_summary", PLAN_SUMMARY),
     ("plan_summary", r"No changes\. (?:Your infra|Infrastructure is|No objects need)"),
     ("plan_summary", r"Changes to Outputs:"),
-    ("apply_summary", rf"(?=[AD]){_APPLY_SUMMARY}"),
-    ("plan_start", rf"(?=[TO]){_PLAN_HEADING}"),
+    ("apply_summary", rf"(?=[AD]){APPLY_SUMMARY}"),
+    ("plan_start", rf"(?=[TO]){PLAN_HEADING}"),
     ("plan_start", r"An execution plan has been generated"),  # up to 0.14
     ("plan_command", r"Refreshing Terraform state in-memory prior to plan"),  # up to 0.13
     ("plan_end", r"Saved the plan to:"),
@@ -114,9 +117,9 @@ _EVENTS: list[tuple[str, str]] = [
         r"Initializing (?:the backend|provider plugins|modules|HCP Terraform|Terraform Cloud)",
     ),
     # `Terraform v1.5.7`; without the `v` it opens a -json run
-    ("banner", rf"(?=[TO]){_ENGINE} (?P<v>v?)(?P<banner_version>{VERSION})"),
-    ("engine_version", rf"(?=[TtO])(?i:{_ENGINE}[ _]version): v?(?P<version>{VERSION})"),
-    ("engine", rf"(?=[TO]){_ENGINE} (?:has (?:been|compared|created)|detected|acquires|does not)"),
+    ("banner", rf"(?=[TO]){ENGINE} (?P<v>v?)(?P<banner_version>{VERSION})"),
+    ("engine_version", rf"(?=[TtO])(?i:{ENGINE}[ _]version): v?(?P<version>{VERSION})"),
+    ("engine", rf"(?=[TO]){ENGINE} (?:has (?:been|compared|created)|detected|acquires|does not)"),
     # `- Installed hashicorp/aws v5.1.0`; up to 0.12, `- Downloading plugin for provider "aws"`
     ("installed", r"- (?:Install|Using|Detected previously|Downloading plugin for).*"),
     # `+ provider registry.terraform.io/hashicorp/aws v5.1.0`, `+ provider.aws v2.1.0`
@@ -131,12 +134,12 @@ _EVENTS: list[tuple[str, str]] = [
     ("mismatch", rf"- (?P<dashed>{ADDRESS}): (?:\S{{1,400}}: )?diffs didn't match during apply"),
     # 0.11: `* aws_instance.web: timeout while waiting`
     ("legacy_error", rf"(?<=\* )(?P<failed_address>{ADDRESS}): (?P<legacy_summary>.+)"),
-    ("tolerated", rf"(?=[\[P])(?:{_LEVEL})?{_TOLERATED}"),
+    ("tolerated", rf"(?=[\[P])(?:{LEVEL})?{TOLERATED}"),
     # TF_LOG
     (
         "logged",
-        rf"{_LEVEL}(?:"
-        rf"{_ENGINE} version: (?P<logged_version>{VERSION})(?P<logged_banner>)"
+        rf"{LEVEL}(?:"
+        rf"{ENGINE} version: (?P<logged_version>{VERSION})(?P<logged_banner>)"
         r'|CLI command args: \[\]string\{"(?P<argument>\w+)(?P<logged_command>)'
         rf"|(?P<applied>{ADDRESS}): applying the planned (?P<go_action>\w+)(?P<logged_change>)"
         rf'|vertex "(?P<vertex>.{{1,999}}?)" error: (?P<vertex_summary>.*)(?P<logged_error>)'
@@ -172,52 +175,7 @@ EVENT = re.compile(
     + ")"
 )
 
-
-def _nameless(pattern: str) -> str:
-    return re.sub(r"\(\?P<\w+>", "(?:", pattern)
-
-
-# Messages that are certain to have started a line when the engine printed them.
-LINE_STARTERS = _nameless(
-    rf"Error: (?:{HEADING})|(?:{HEADING}):|{_DETAIL}|{_PLAN_SUMMARY}|{_APPLY_SUMMARY}"
-    rf"|{_PLAN_HEADING}|(?<![\w.-]){ADDRESS}: (?:{_STEP})|(?:{_LEVEL})?{_TOLERATED}"
-    r"|Initializing the backend|Mismatch reason: |No changes\. Your|on \S+\.tf line \d"
-)
-UNFOLDABLE = _nameless(
-    rf"Error: (?:\**(?:{HEADING})(?=[\s.:*`│]*+[A-Z])|(?!Provider )(?<=[│╷.] Error: )[A-Z])"
-    rf"|(?<=^[\"'])Error: (?:{HEADING})|(?:{HEADING})[.:]? (?:When|After|Provider)|{_DETAIL}|{_PLANNED}|{_PLAN_SUMMARY}"
-    rf"|{_APPLY_SUMMARY}|{_PLAN_HEADING}|{ADDRESS}: (?:{_STEP})|(?<!\] )(?<!\]  ){_TOLERATED}|{_LEVEL}"
-    rf"|(?<=[*-] ){ADDRESS}: (?:\S+: )?diffs didn't|Resource ID: |Diff (?:One|Two) |╵"
-    rf"|{_ENGINE} (?:v|Version: ){VERSION}|\+ provider[ .]|- (?:Installed|Using) |Saved the plan to"
-    r"|This plan was saved|Initializing the backend|Do you want to perform|Apply cancelled"
-)
-# A whole complaint on one line, which makes that line a safe thing to move.
-IS_WHOLE = re.compile(rf"(?:{HEADING}): (?:{_DETAIL}).{{20,}}[.\"]\s*$")
+# A quoted value, which the engine may wrap but never splits with a blank line.
 STRING_VALUE = re.compile(
     r'StringVal\("[^"\\\n]*+(?:(?:\\.|\n(?![ \t]*+\n|This is a bug in the))[^"\\\n]*+)*"\)'
 )
-
-# Each starts with a literal, so a clean log costs a few quick scans.
-_STRAYS = [
-    re.compile(pattern)
-    for pattern in (
-        r"When (?<!\nWhen )(?:expanding|applying)",
-        r"After (?<!\nAfter )(?:the apply|applying a)",
-        r"Provider (?<!\nProvider )(?<!\nError: Provider )(?<!\" error: Provider )"
-        r'(?<!\n\[WARN\] Provider )(?<!\n\[WARN\]  Provider )(?:\\?"|produced in|returned in)',
-        r":(?:(?<=[^\n]Plan:) \d|(?<=[^\n]Apply complete! Resources:)|(?<=\S Mismatch reason:)"
-        r"|(?<=\S │ Error:)|(?<=\S {5}Mismatch reason:))",
-    )
-]
-_FIRST_ONLY = (": Creat", ": Modif", ": Destr", ": Refresh", "Initializing the backend")
-_STARTS_LINE = re.compile(rf"\n(?:{ADDRESS}{_DEPOSED})?$")
-
-
-def stray_messages(text: str) -> list[int]:
-    """Positions of messages that should start a line and do not."""
-    strays = [found.start() for pattern in _STRAYS for found in pattern.finditer(text)]
-    for literal in _FIRST_ONLY:
-        position = text.find(literal)
-        if position > 0 and not _STARTS_LINE.match(text, text.rfind("\n", 0, position), position):
-            strays.append(position)
-    return sorted(strays)

@@ -22,7 +22,11 @@ def bug_report(facts: Record) -> str:
         "## What happened",
         "",
         f"The planned action was {named(plan['action'])}"
-        + (f", with changes to {some(map(code, plan['attributes']), 20)}." if plan["attributes"] else ".")
+        + (
+            f", with changes to {some(map(code, plan['attributes']), 20)}."
+            if plan["attributes"]
+            else "."
+        )
         + " The engine then reported:",
         "",
         *(

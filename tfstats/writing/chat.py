@@ -31,7 +31,9 @@ def weekly_summary(week: Week) -> str:
 
 def _problem(problem: Problem) -> str:
     status = f"**{problem.status.capitalize()}:** " if problem.status else ""
-    facts = [f"{count(problem.run_count, 'apply')} in {count(len(problem.workspaces), 'workspace')}"]
+    facts = [
+        f"{count(problem.run_count, 'apply')} in {count(len(problem.workspaces), 'workspace')}"
+    ]
     if problem.cause:
         facts.append(f"likely {CAUSES[problem.cause].title}")
     if known := problem.known:

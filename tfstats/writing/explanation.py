@@ -90,7 +90,11 @@ def _run(run: Record) -> list[str]:
         return some((f"{c['address']} ({named(c['action'])})" for c in changes), 4)
 
     applied = [change for change in run["applied"] if change["action"] != "read"]
-    lines = [f"Already applied: {listed(applied)}." if applied else "No other change is shown as applied."]
+    lines = [
+        f"Already applied: {listed(applied)}."
+        if applied
+        else "No other change is shown as applied."
+    ]
     for name, changes in (
         ("Read during the apply", [c for c in run["applied"] if c["action"] == "read"]),
         ("Started, not finished", run["unfinished"]),
@@ -102,10 +106,16 @@ def _run(run: Record) -> list[str]:
     if run["other_errors"]:
         lines.append(f"Other errors: {some(dict.fromkeys(run['other_errors']), 3)}.")
     if later := run["later_apply"]:
-        how = " on the same commit" if later["same_commit"] else "; with no commits, what changed in between is unknown"
+        how = (
+            " on the same commit"
+            if later["same_commit"]
+            else "; with no commits, what changed in between is unknown"
+        )
         lines.append(f"A later apply (line {later['line']}) succeeded{how}.")
     if run["planned_elsewhere"]:
-        lines.append(f"Another plan in this log, never applied, has: {listed(run['planned_elsewhere'])}.")
+        lines.append(
+            f"Another plan in this log, never applied, has: {listed(run['planned_elsewhere'])}."
+        )
     return lines
 
 
@@ -117,7 +127,9 @@ def _known_issue(known: Record | None) -> list[str]:
         known["owner"] and f"owner {known['owner']}",
         known["fixed_in"] and f"fixed in {known['fixed_in']}",
     ]
-    regression = "Regression: this run is at or above the version that fixed it." * known["regression"]
+    regression = (
+        "Regression: this run is at or above the version that fixed it." * known["regression"]
+    )
     return [regression, "; ".join(filter(None, facts)), known["note"], known["url"]]
 
 

@@ -1,0 +1,76 @@
+import os
+import subprocess
+import sys
+
+import matplotlib
+import pytest
+from hypothesis import HealthCheck, settings
+
+import tfstats
+
+matplotlib.use("Agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TFSTATS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return tfstats.load()
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Load some text or bytes as one log."""
+
+    def read(content, name="apply.log", **options):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tfstats.load(path, cache=False, **options)
+
+    return read
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command in this process, and give its status, output and error output."""
+    from tfstats.cli import main
+
+    def cli(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tfstats", *map(str, arguments)])
+        monkeypatch.setenv("COLUMNS", "400")
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return (stop.value.code, *capsys.readouterr())
+
+    return cli
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run the command as a process of its own."""
+
+    def command(*arguments, **options):
+        return subprocess.run(
+            [sys.executable, "-m", "tfstats", *map(str, arguments)],
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | {"PYTHONUTF8": "1"},
+            **options,
+        )
+
+    return command

@@ -1,0 +1,102 @@
+"""Recorded logs, and small made-up ones."""
+
+import json
+import textwrap
+from datetime import date, timedelta
+from pathlib import Path
+
+from tfstats.frames import records
+
+LOGS = Path(__file__).parent / "logs"
+NAMES = sorted(path.stem for path in LOGS.glob("*.log"))
+SECRETS = ("AKIAIOSFODNN7EXAMPLE", "CANARY-hunter2-7f3a")
+BUG = "This is a bug in the provider, which should be reported in the provider's own issue tracker."
+HEADING = "Error: Provider produced inconsistent final plan"
+
+
+def recorded(name):
+    return (LOGS / f"{name}.log").read_bytes().decode()
+
+
+def rows(table, *columns):
+    return [tuple(row[column] for column in columns) for row in records(table)]
+
+
+def diagnostic(heading, detail, width=77):
+    paragraphs = (
+        textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+        for text in (detail, BUG)
+    )
+    return f"\n{heading}\n\n" + "\n\n".join(paragraphs) + "\n"
+
+
+def final_plan(complaint=".ami: was known, but now unknown", address="aws_instance.web", width=77):
+    provider = address.split("_")[0].rpartition(".")[2]
+    return diagnostic(
+        HEADING,
+        f"When expanding the plan for {address} to include new values learned so far during apply, "
+        f'provider "registry.terraform.io/hashicorp/{provider}" produced an invalid new value for '
+        f"{complaint}.",
+        width,
+    )
+
+
+def after_apply(complaint, address="aws_instance.web"):
+    return diagnostic(
+        "Error: Provider produced inconsistent result after apply",
+        f'When applying changes to {address}, provider "provider[\\"registry.terraform.io/hashicorp/'
+        f'aws\\"]" produced an unexpected new value: {complaint}.',
+    )
+
+
+def init(version="5.40.0", provider="aws", engine="1.11.4"):
+    return (
+        f"Terraform v{engine}\nInitializing provider plugins...\n"
+        f"- Installed hashicorp/{provider} v{version} (signed by HashiCorp)\n"
+    )
+
+
+def plan(*addresses, verb="will be updated in-place"):
+    changes = "".join(
+        f'  # {address} {verb}\n  ~ resource "a" "b" {{\n      ~ size = 1 -> 2\n    }}\n\n'
+        for address in addresses or ["aws_instance.web"]
+    )
+    return (
+        f"Terraform will perform the following actions:\n\n{changes}"
+        "Plan: 0 to add, 1 to change, 0 to destroy.\n"
+    )
+
+
+def modified(address="aws_instance.web"):
+    return f"{address}: Modifying... [id=i-1]\n{address}: Modifications complete after 1m2s\n"
+
+
+COMPLETE = "\nApply complete! Resources: 0 added, 1 changed, 0 destroyed.\n"
+SAVED = "\nSaved the plan to: tfplan\n"
+
+
+def apply(fails=False, version="5.40.0", address="aws_instance.web", engine="1.11.4"):
+    """`fails` is True, or the complaint to fail with."""
+    head = init(version, address.split("_")[0], engine) if version else ""
+    if not fails:
+        return head + plan(address) + modified(address) + COMPLETE
+    complaint = ".ami: was known, but now unknown" if fails is True else fails
+    return head + plan(address) + final_plan(complaint, address)
+
+
+def write(folder, name, text, **sidecar):
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    if sidecar:
+        path.with_name(path.name + ".meta.json").write_text(json.dumps(sidecar))
+    return path
+
+
+def write_days(folder, workspace, logs, first="2026-03-02", commits=None):
+    """One log a day, each on a commit of its own unless `commits` says otherwise."""
+    for number, text in enumerate(logs):
+        day = date.fromisoformat(first) + timedelta(days=number)
+        commit = commits[number] if commits else f"{first}-{number}"
+        facts = {"started_at": f"{day}T09:00:00Z", "workspace": workspace, "commit": commit}
+        write(folder, f"{workspace}/{day}.log", text, **facts)

@@ -1,0 +1,70 @@
+"""Find messages that should start a line and do not: the sign of a prefix, or of a paste."""
+
+import re
+
+from tfstats.addresses import ADDRESS
+from tfstats.parsing import wording as w
+from tfstats.versions import VERSION
+
+
+def _any_of(*patterns: str) -> str:
+    return re.sub(r"\(\?P<\w+>", "(?:", "|".join(patterns))
+
+
+_PROGRESS = rf"(?<![\w.-]){ADDRESS}: (?:{w.STEP})"
+_SURE = (w.DETAIL, w.PLAN_SUMMARY, w.APPLY_SUMMARY, w.PLAN_HEADING, _PROGRESS)
+
+# What shows where a line's own text begins.
+LINE_STARTERS = _any_of(
+    *_SURE,
+    rf"Error: (?:{w.HEADING})|(?:{w.HEADING}):|[│╷] Error: |(?:{w.LEVEL})?{w.TOLERATED}",
+    r"Initializing the backend|Mismatch reason: |No changes\. Your|on \S+\.tf line \d",
+)
+# What gets a line of its own in a collapsed paste. A heading alone may be a title, and does not.
+UNFOLDABLE = _any_of(
+    *_SURE,
+    rf"Error: \**(?:{w.HEADING})(?=[\s.:*`│]*+[A-Z])|(?<=^[\"'])Error: (?:{w.HEADING})",
+    r"(?:(?<=[│╷.] )|(?<=[│╷]))Error: (?!Provider )[A-Z]|╵",
+    rf"(?:{w.HEADING})[.:]? (?:When|After|Provider)",
+    rf"{w.LEVEL}|(?<!\] )(?<!\]  ){w.TOLERATED}",
+    rf"[*-] {ADDRESS}: (?:\d+ error|(?:\S+: )?diffs didn't)|Resource ID: |Diff (?:One|Two) ",
+    rf"{w.ENGINE} (?:v|Version: ){VERSION}|\+ provider[ .]|- (?:Installed|Using) ",
+    rf"{w.PLANNED}|Saved the plan to|This plan was saved|Initializing the backend",
+    r"Do you want to perform|Apply cancelled",
+)
+
+# Each starts with a literal, so a clean log costs a few quick scans.
+_STRAYS = [
+    re.compile(pattern)
+    for pattern in (
+        r"When (?<!\nWhen )(?:expanding|applying)",
+        r"After (?<!\nAfter )(?:the apply|applying a)",
+        r'Provider (?<!\nProvider )(?<!\nError: Provider )(?<!" error: Provider )'
+        r'(?<!\n\[WARN\] Provider )(?<!\n\[WARN\]  Provider )(?:\\?"|produced in|returned in)',
+        r":(?:(?<=[^\n]Plan:) \d|(?<=[^\n]Apply complete! Resources:)|(?<=Mismatch reason:)"
+        r"|(?<=[^\n]│ Error:))",
+    )
+]
+_FIRST_ONLY = (": Creat", ": Modif", ": Destr", ": Refresh", "Initializing the backend")
+_STARTS_LINE = re.compile(rf"\n(?:{ADDRESS}{w.DEPOSED})?$")
+_WRAPPER_MARK = re.compile(r':(?:\d\d:\d\d|(?<=":)|(?<=terraform:) |(?<=tofu:) )')
+_LATE_WRAPPER = re.compile(
+    r':(?:(?<=@level":)|(?<="msg":)|(?<="log":)|\d\d(?:[.,]\d+)?\S{0,6} (?:\[[A-Z]{4}|STD|level=))'
+)
+
+
+def wrapper_marks(text: str) -> list[int]:
+    """A few positions of timestamps and JSON, which plain output hardly has."""
+    if first := _WRAPPER_MARK.search(text):
+        late = _LATE_WRAPPER.search(text, first.start())
+        return [first.start(), late.start()] if late else [first.start()]
+    return [position for mark in ("level=", "\n[/", "\n[./") if (position := text.find(mark)) >= 0]
+
+
+def stray_messages(text: str) -> list[int]:
+    strays = [found.start() for pattern in _STRAYS for found in pattern.finditer(text)]
+    for literal in _FIRST_ONLY:
+        position = text.find(literal)
+        if position > 0 and not _STARTS_LINE.match(text, text.rfind("\n", 0, position), position):
+            strays.append(position)
+    return sorted(strays)
