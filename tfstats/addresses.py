@@ -7,7 +7,11 @@ QUOTED = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*"'
 KEY = rf'\[(?:{QUOTED}|[^\]"\n]{{0,200}}+|\\"[^\]\n]{{0,200}}+)\]'
 # Loose on purpose: CI masks names with *** and people redact them with <this>.
 _NAME = r"[\w*<>-]"
-ADDRESS = rf"[a-z][\w-]{{0,200}}+\.[\w.*<>-]++(?:{KEY}[\w.*<>-]*+){{0,20}}"
+# The first branch, for an address with no quoted key, is much the quicker.
+ADDRESS = (
+    r"[a-z][\w-]{0,200}+\."
+    rf"(?:[\w.*<>\[\]-]++(?<!\[)|[\w.*<>-]++(?:{KEY}[\w.*<>-]*+){{1,20}})"
+)
 
 _KEY = re.compile(KEY)
 _MODULES = rf"(?:module\.{_NAME}++(?:{KEY})?\.){{0,50}}"
@@ -42,6 +46,8 @@ def attribute_of(path: str | None) -> str | None:
 
 def modern(address: str) -> str:
     """Spell 0.11's `a.b.0` as `a.b[0]`."""
+    if not address[-1:].isdigit():
+        return address
     stem, _, index = address.rpartition(".")
     return f"{stem}[{index}]" if index.isdigit() else address
 

@@ -1,6 +1,7 @@
 """Log text is untrusted and holds secrets: these functions make it fit to store and show."""
 
 import re
+from functools import lru_cache
 from urllib.parse import urlsplit, urlunsplit
 
 _SECRET_NAME = (
@@ -34,6 +35,7 @@ _SCRUBS = [
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+@lru_cache(maxsize=256)
 def scrub(summary: str) -> str:
     """An error's summary without its values, resource ids and credentials."""
     text = printable(summary[:500])

@@ -1,8 +1,10 @@
 """Read a batch of files into rows. This is all that a worker process runs."""
 
+import gc
 import io
 import posixpath
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
@@ -27,10 +29,23 @@ class Settings(NamedTuple):
 
 def read_batch(entries: list[Entry], settings: Settings) -> pa.Table:
     batch = Batch()
-    for entry in entries:
-        lasting = _EntryReader(entry, settings, batch).read()
-        batch.end_entry(entry.key, lasting=lasting)
-    return batch.to_arrow()
+    with _without_collector():
+        for entry in entries:
+            lasting = _EntryReader(entry, settings, batch).read()
+            batch.end_entry(entry.key, lasting=lasting)
+        return batch.to_arrow()
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Rows are many and hold no cycles, so searching them for garbage only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def open_location(location: str) -> BinaryIO:

@@ -14,7 +14,10 @@ def _sentence(pattern: str) -> re.Pattern[str]:
 _ADDRESS = rf'(?P<address>(?:[^\s,"]++|{QUOTED}|\s){{1,60}}?)'
 _FUSED = rf'(?P<fused>(?:[^\s:"]++|{QUOTED}){{1,60}})'
 _PROVIDER = rf"(?P<provider>{QUOTED}(?=\s)|\S{{1,300}})"
-_EXPANDING = rf"(?:plan for |^\W*){_ADDRESS} to include new values learned so far during apply,? "
+_EXPANDING = (
+    r"^(?:When expanding the plan for |\W*|.{0,2000}?expanding the plan for )"
+    rf"{_ADDRESS} to include new values learned so far during apply,? "
+)
 
 # (kind, symptom where the sentence fixes it, sentence)
 _SENTENCES = [

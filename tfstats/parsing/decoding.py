@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-CHUNK_BYTES = 2**22
+CHUNK_BYTES = 2**21
 MAX_LINE_BYTES = 2**25
+_LOOK_BACK = 2**19
 
 # What may go on for several lines, the most fragile first.
 _OPENERS = (b"<<", b"Error", b"tolerating", b"Continued in next", b" # ")
@@ -66,7 +67,7 @@ def strip_controls(text: str) -> str:
     """Remove colour, Jenkins notes, carriage returns and stream markers."""
     if "\x1b" in text:
         text = _JENKINS_NOTE.sub("", text)
-        for code in _COMMON_COLOURS:  # several times faster than the pattern
+        for code in _COMMON_COLOURS:  # three times as fast as the pattern
             text = text.replace(code, "")
         text = _ESCAPE.sub("", text)
     if "\r" in text:
@@ -78,7 +79,8 @@ def strip_controls(text: str) -> str:
 
 
 def strip_residue(text: str) -> str:
-    return _RESIDUE.sub("", text) if "[0m" in text else text
+    """Unless the codes are escaped twice over, and so belong to envelopes still to be opened."""
+    return _RESIDUE.sub("", text) if "[0m" in text and "\\\\u001b" not in text else text
 
 
 def _as_utf8(blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -91,9 +93,9 @@ def _as_utf8(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 def _quiet_point(data: bytearray) -> int:
     """The start of a late line that no message runs across, or 0 to wait for more."""
-    half = len(data) // 2
+    late = max(len(data) // 2, len(data) - _LOOK_BACK)
     for opener in (*_OPENERS, b"\n"):
-        cut = data.rfind(b"\n", 0, max(data.rfind(opener, half), 0)) + 1
+        cut = data.rfind(b"\n", 0, max(data.rfind(opener, late), 0)) + 1
         while cut and _CONTINUATION.match(data, cut):
             cut = data.rfind(b"\n", 0, cut - 1) + 1
         if cut:
@@ -104,13 +106,15 @@ def _quiet_point(data: bytearray) -> int:
 def _decode(data: bytearray) -> str:
     if 0 in data:  # UTF-16 appended to UTF-8, or GitLab's padded timestamps
         data = data.replace(b"\0", b"").replace(codecs.BOM_UTF16_LE, b"")
+    if not data.isascii():  # often only for the rule under a plan, and ASCII is twice as fast
+        data = data.replace("────".encode(), b"").replace("\n─".encode(), b"\n")
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     try:
         return data.decode("ascii")
     except UnicodeDecodeError as error:
         text = data.decode("utf-8", "replace")
-        first = _NON_ASCII.search(text, error.start)
+        first = _NON_ASCII.search(text, error.start, error.start + 2000)
     if (first and _ungarble(first[0]) != first[0]) or any(lead in text for lead in "ΓÔâ"):
         return _NON_ASCII.sub(lambda run: _ungarble(run[0]), text)
     return text

@@ -129,13 +129,14 @@ class Diagnostics:
         complaints.read_mismatch_reason(event["reason"], complaint)
 
     def on_legacy_error(self, event: Event) -> None:
-        run, summary = self.book.current, event["legacy_summary"]
+        run = self.book.current
+        address, _, summary = event[0].lstrip("\n \t>*").partition(": ")
         if not run or not run.failed:
             return
         if _NESTED.match(summary):
-            self._parent = event["failed_address"]
+            self._parent = address
         else:
-            address = self._within_parent(event["failed_address"])
+            address = self._within_parent(address)
             self.book.error(OtherError(summary, modern(address), self.line()))
 
     def _within_parent(self, address: str) -> str:

@@ -1,6 +1,7 @@
 """One log, from bytes to runs."""
 
 import hashlib
+import sys
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -31,18 +32,20 @@ def parse_log(blocks: Iterable[bytes]) -> ParsedLog:
 
     units, line, first_time = UnitSplitter(), 1, None
     readers: Readers = {}
+    previous = ""
     for text in chunks(hashed()):
-        count, clock = text.count("\n"), Clock()
-        for passage in unwrap(Passage("\n" + text, range(line, line + count + 1)), clock, units):
+        line, clock = line + previous.count("\n"), Clock()
+        for passage in unwrap(Passage("\n" + text, range(line, sys.maxsize)), clock, units):
             stream = (passage.unit, passage.echo)
             if stream not in readers:
                 readers[stream] = Reader(passage.unit)
             readers[stream].read(passage, clock)
         first_time = first_time or clock.at(line)
-        line += count
+        previous = text
     cut_off = cut_off or next((r.cut_off for r in readers.values() if r.cut_off), None)
     for reader in readers.values():
         reader.book.close(cut_off=cut_off is not None)
+        reader.release()
     runs = _gather(readers)
     _share_facts(runs, readers, units.engines, first_time)
     return ParsedLog(runs, digest.hexdigest()[:32], cut_off)

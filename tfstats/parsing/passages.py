@@ -50,11 +50,10 @@ class Clock:
     def __init__(self) -> None:
         self._layers: list[tuple[list[int], list[str], bool]] = []
 
-    def add(self, numbers: Iterable[int], prefixes: Iterable[str], *, trusted: bool) -> None:
+    def add(self, numbers: Iterable[int], prefixes: list[str], *, trusted: bool) -> None:
         """An untrusted stamp may be part of a value, so it dates its own line alone."""
-        stamped = [pair for pair in zip(numbers, prefixes, strict=False) if pair[1]]
-        if stamped:
-            self._layers.append(([n for n, _ in stamped], [p for _, p in stamped], trusted))
+        if prefixes:
+            self._layers.append((list(numbers), prefixes, trusted))
 
     def at(self, number: int) -> datetime | None:
         for numbers, prefixes, trusted in self._layers:

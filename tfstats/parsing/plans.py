@@ -2,20 +2,23 @@
 
 import re
 
-_CHANGED = re.compile(
-    r"(?:^(?P<indent>[ \t]*)|(?<= ))(?:[-+~!]|-/\+|\+/-) ++(?P<name>[a-z_]\w*+) *+(?:=|\{|\*{3}|\()",
-    re.MULTILINE,
-)
-_LEGACY_CHANGED = re.compile(r'^ +([a-z_]\w*+)\S*: +(?:"|<)', re.MULTILINE)
+from tfstats.parsing.wording import PLANNED_LINE
+
+_SIGN = r"(?:[-+~!]|-/\+|\+/-) ++"
+_NAME = r"([a-z_]\w*+) *+(?:=|\{|\*{3}|\()"
+_CHANGED = re.compile(rf"\n([ \t]*+{_SIGN}){_NAME}")
+_COLLAPSED = re.compile(rf" {_SIGN}{_NAME}")
+_LEGACY = re.compile(r'\n +([a-z_]\w*+)\S*: +["<]')
 
 
-def changed_attributes(diff: str) -> list[str]:
+def changed_attributes(plan: str, address: str) -> list[str]:
     """Top-level names, which are the leftmost; a collapsed paste shows no depth, so gives all."""
-    found = [
-        (0 if line["indent"] is None else line.start("name") - line.start(), line["name"])
-        for line in _CHANGED.finditer(diff)
-    ]
-    depths = [depth for depth, _ in found if depth]
-    top = min(depths, default=0)
-    names = [name for depth, name in found if depth == top] or _LEGACY_CHANGED.findall(diff)
+    start = plan.find(f"# {address} ") + 1
+    following = PLANNED_LINE.search(plan, start)
+    diff = plan[start : following.start() if following else None]
+    if found := _CHANGED.findall(diff):
+        top = min([len(margin) for margin, _ in found])
+        names = [name for margin, name in found if len(margin) == top]
+    else:
+        names = _COLLAPSED.findall(diff) or _LEGACY.findall(diff)
     return list(dict.fromkeys(names))

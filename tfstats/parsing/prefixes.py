@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from itertools import islice
+from itertools import accumulate, count, islice, repeat
+from operator import add
 
 from tfstats.parsing.passages import Clock, Passage
 from tfstats.parsing.strays import LINE_STARTERS
@@ -13,17 +14,18 @@ _CI_MARK = r"(?:##\[(?:error|warning|section|group)\])"
 
 # (prefix, whether it dates the lines around it however rare it is)
 _KNOWN = [
-    (re.compile(rf"\n *+(?:{pattern})"), re.compile(rf"\n( *+(?:{pattern})|)"), dates_neighbours)
+    (re.compile(rf"\n *+({pattern})"), dates_neighbours)
     for pattern, dates_neighbours in (
         (rf"{_TIME} (?={_LEVEL})|\[Container\] {_TIME} ", True),  # TF_LOG, CodeBuild
         # Actions, Azure DevOps, GitLab with its stream, CloudWatch, and Jenkins in brackets
         (rf"(?:{_TIME}(?: [0-9a-f]{{2}}[OE])?|\[{_TIME}\])(?:[ \t]|(?=\n)){_CI_MARK}?", False),
     )
 ]
+_STAMPED = re.compile(r"\n *+[\d\[]")
 _GH_VIEW = re.compile(rf"\t[^\t\n]{{0,200}}+\t{_TIME}")
 _GH_COLUMNS = re.compile(r"\n[^\t\n]{1,200}+\t[^\t\n]{0,200}+\t")
 _TRACE = re.compile(
-    r'\n(?:20[^\n\[]{15,32}+\[TRACE\] |\{"@level":"trace","@message":")(?!getprov|Config\.Ver).*'
+    r'\n(?:20[^\n\[]{15,32}+\[(?:TRACE\] |DEBUG\] provider\.)|\{"@level":"trace","@message":")(?!getprov|Config\.Ver).*+'
 )
 _FLUSH_LEFT = re.compile(r"\n\S")
 _GUTTER = re.compile(r"\n(?: *+│ ?)+")
@@ -42,12 +44,15 @@ _VARYING_WORD = re.compile(
     r"|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun"
 )
 _MAX_PREFIX = 300
+_HEAD = 2**16
 
 
 def drop_trace_lines(passage: Passage) -> Passage:
-    """Blank TF_LOG's TRACE lines, which tell no table anything but a plugin's version."""
+    """Blank TF_LOG's TRACE lines, which say nothing but a plugin's version, again and again."""
     text = passage.text
-    plugin = text.find("terraform-provider-", 0, 2**16)
+    if len(text) < _HEAD or not _TRACE.search(text, 0, _HEAD):
+        return passage
+    plugin = text.find("terraform-provider-", 0, _HEAD)
     keep = max(text.find("\n", plugin), 0) if plugin >= 0 else 0
     return passage.with_text(text[:keep] + _TRACE.sub("\n", text[keep:]))
 
@@ -66,9 +71,9 @@ def peel_known(passage: Passage, clock: Clock) -> Passage | None:
     view = "\t" in text and _GH_VIEW.search(text)
     if view and _GH_COLUMNS.match(text, text.rfind("\n", 0, view.start())):
         return passage.with_text(_GH_COLUMNS.sub("\n", text))
-    for present, splitter, dates_neighbours in _KNOWN:
-        if present.search(text):
-            return _peel(passage, splitter, clock, trusted=dates_neighbours)
+    for prefix, dates_neighbours in _KNOWN if _STAMPED.search(text) else ():
+        if prefix.search(text):
+            return _peel(passage, prefix, clock, trusted=dates_neighbours)
     return None
 
 
@@ -86,15 +91,19 @@ def peel_unknown(passage: Passage, clock: Clock, clues: list[int]) -> Passage | 
             continue
         prefix = text[start : start + anchor.start()]
         if not _NOT_A_PREFIX.search(prefix) and (shape := _shape_in(text, prefix, start)):
-            return _peel(passage, re.compile(rf"\n({shape}|)"), clock, trusted=False)
+            return _peel(passage, re.compile(rf"\n({shape})"), clock, trusted=False)
     return None
 
 
-def _peel(passage: Passage, splitter: re.Pattern[str], clock: Clock, *, trusted: bool) -> Passage:
-    parts = splitter.split(passage.text)
-    prefixes = parts[1::2]
-    clock.add(passage.numbers, prefixes, trusted=trusted or prefixes.count("") < len(prefixes) / 2)
-    return passage.with_text("\n".join(parts[::2]))
+def _peel(passage: Passage, prefix: re.Pattern[str], clock: Clock, *, trusted: bool) -> Passage:
+    """`prefix` matches a newline and captures what follows it."""
+    parts = prefix.split(passage.text)
+    rests, prefixes = parts[::2], parts[1::2]
+    # A prefix's line comes after the lines of all the rests before it, and of their prefixes.
+    indexes = list(map(add, accumulate(map(str.count, rests, repeat("\n"))), count()))
+    numbers = map(passage.numbers.__getitem__, indexes[:-1])
+    clock.add(numbers, prefixes, trusted=trusted or 2 * len(prefixes) > indexes[-1])
+    return passage.with_text("\n".join(rests))
 
 
 def _shape_in(text: str, prefix: str, start: int) -> str | None:

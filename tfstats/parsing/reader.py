@@ -38,11 +38,14 @@ class Reader(Diagnostics):
     def read(self, passage: Passage, clock: Clock) -> None:
         self.passage, self._clock, self.consumed = passage, clock, 0
         events = list(wording.EVENT.finditer(passage.text))
-        ends = [event.start() for event in events[1:]] + [len(passage.text)]
-        for event, self.end in zip(events, ends, strict=False):
-            self.start = event.start()
+        edges = [*map(re.Match.start, events), len(passage.text)]
+        for event, self.start, self.end in zip(events, edges, edges[1:], strict=False):
             if self.start >= self.consumed:
                 _HANDLERS[event.lastindex or 0](self, event)
+
+    def release(self) -> None:
+        """Break the cycle with the book, so that the text is freed without the collector."""
+        del self.book.here
 
     def _here(self) -> tuple[int, datetime | None]:
         line = self.line()
@@ -51,25 +54,24 @@ class Reader(Diagnostics):
     # Plans
 
     def on_planned(self, event: Event) -> None:
-        action = wording.PLANNED_ACTIONS[event["plan"]]
-        diff = event.string[event.end() : self.end]
-        if action in ("move", "import") and "\n  ~ resource" in diff[:300]:
-            action = "update"
-        self.book.plan_change(event["planned_address"], action, diff)
+        plan = event.string[self.start : self.end]
+        headers = wording.PLANNED_LINE.findall(plan)
+        actions = [(address, wording.PLANNED_ACTIONS[words]) for address, words in headers]
+        self.book.plan_changes(actions, plan)
 
     def on_json_planned(self, event: Event) -> None:
-        self.book.plan_change(event["address"], event["json_action"], "")
+        self.book.plan_changes([(event["address"], event["json_action"])], "")
 
     def on_legacy_planned(self, event: Event) -> None:
         run = self.book.current
         if run and run.planning and not run.planned:
-            action = wording.LEGACY_ACTIONS[event["sign"]]
+            action = wording.LEGACY_ACTIONS.get(event[0].split()[-2], "replace")
             diff = event.string[event.end() : self.end]
             if event.string[self.start : event.end()].count(" ") <= 3:
-                self.book.plan_change(modern(event["legacy_address"]), action, diff)
+                self.book.plan_changes([(modern(event["legacy_address"]), action)], diff)
 
     def on_refreshing(self, event: Event) -> None:
-        self.book.plan().refreshed.append(_address(event))
+        self.book.plan().refreshed.append(modern(event["address"]))
 
     def on_plan_start(self, event: Event) -> None:
         self.book.plan()
@@ -94,22 +96,13 @@ class Reader(Diagnostics):
     def on_prompt(self, event: Event) -> None:
         self.book.open().command = "destroy" if "destroy" in event[0] else "apply"
 
-    def on_started(self, event: Event) -> None:
-        self.book.start(_address(event), wording.STARTED[event["starting"]])
-
-    def on_ongoing(self, event: Event) -> None:
-        run, address = self.book.current, _address(event)
-        if run is None or address not in run.changes:  # the log's head is missing
-            self.book.start(address, wording.STARTED[event["still"].capitalize()])
-
-    def on_finished(self, event: Event) -> None:
-        action = wording.FINISHED[event["finishing"]]
-        self.book.finish(_address(event), action, _seconds(event["elapsed"]))
-
-    def on_errored(self, event: Event) -> None:
-        run = self.book.current
-        if run and (change := run.changes.get(event["address"])):
-            change.status = "failed"
+    def on_progress(self, event: Event) -> None:
+        step = self.book.step
+        for address, words, elapsed in wording.STEP_LINE.findall(event[0]):
+            action, status = wording.STEPS[words]
+            if address[-1].isdigit():
+                address = modern(address)
+            step(address, action, status, _seconds(elapsed) if elapsed else None)
 
     def on_apply_summary(self, event: Event) -> None:
         counts = {
@@ -129,7 +122,7 @@ class Reader(Diagnostics):
         if event["go_action"] not in ("NoOp", "Read") and not (run and run.failed):
             change = self.book.apply().changes.get(event["applied"])
             if change is None or change.status == "planned":
-                self.book.start(event["applied"], action)
+                self.book.step(event["applied"], action, "started", None)
 
     # Engines and providers
 
@@ -165,7 +158,7 @@ class Reader(Diagnostics):
         self._note_providers(event[0], installed=False)
 
     def on_plugin(self, event: Event) -> None:
-        self._note_providers(event[0].partition(" pid=")[0], installed=False)
+        self._note_providers(event[0], installed=False)
 
     def _note_providers(self, line: str, *, installed: bool) -> None:
         for name, version in _providers_in(line[:2000]):
@@ -201,14 +194,9 @@ class Reader(Diagnostics):
         self.cut_off = "GitLab's size limit cut off the end"
 
 
-def _address(event: Event) -> str:
-    address = event["address"]
-    return modern(address) if address[-1].isdigit() else address
-
-
 @lru_cache(maxsize=4096)
-def _seconds(elapsed: str | None) -> float | None:
-    parts = re.findall(r"(\d+(?:\.\d+)?)(ms|[hms])", (elapsed or "")[:40])
+def _seconds(elapsed: str) -> float | None:
+    parts = re.findall(r"(\d+(?:\.\d+)?)(ms|[hms])", elapsed[:40])
     scale = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
     return sum(float(number) * scale[unit] for number, unit in parts) if parts else None
 

@@ -24,7 +24,7 @@ class RunBook:
         self.url: str | None = None
         self.expected: str | None = None
         self._unit = unit
-        self._here = here
+        self.here = here
         self._saved_plan: Run | None = None
         self._since_init: list[Run] = []
 
@@ -63,7 +63,7 @@ class RunBook:
 
     def open(self) -> Run:
         if self.current is None:
-            line, time = self._here()
+            line, time = self.here()
             self.current = Run(line, time, self._unit, command=self.expected)
             self.expected = None
         return self.current
@@ -76,11 +76,13 @@ class RunBook:
         run.planning = True
         return run
 
-    def plan_change(self, address: str, action: str, diff: str) -> None:
+    def plan_changes(self, actions: list[tuple[str, str]], plan_text: str) -> None:
         run = self.plan()
-        if address not in run.changes:
-            run.changes[address] = Change(action)
-            run.diffs[address] = diff
+        changes, texts = run.changes, run.plan_texts
+        for address, action in actions:
+            if address not in changes:  # a deposed object repeats its address
+                changes[address] = Change(action)
+                texts[address] = plan_text
 
     def plan_summary(self, counts: Counts | None) -> None:
         run = self.current
@@ -107,33 +109,28 @@ class RunBook:
             self._take_saved_plan(run)
         return run
 
-    def start(self, address: str, action: str) -> None:
+    def step(self, address: str, action: str, status: str, seconds: float | None) -> None:
+        """One line of progress. `status` is started, ongoing, done or failed."""
         run = self.current
-        if action == "read" and not (run and run.applying and not run.failed):
-            return  # data sources are read while planning too
-        if run and run.failed and not _still_planned(run, address):
-            self.close()
-        if not run or not run.applying or run.failed:
+        if run is None or not run.applying or run.failed:
+            if action == "read":
+                return  # data sources are read while planning too
+            if run and run.failed and status == "started" and not _still_planned(run, address):
+                self.close()
             run = self.apply()
         change = run.changes.get(address)
         if change is None:
-            run.changes[address] = Change(action, "started")
-        else:
+            change = run.changes[address] = Change(action, "started")
+        if status == "started":
             if change.status == "done" and {change.action, action} == {"create", "delete"}:
                 change.action = "replace"
-            change.status = "started"
-
-    def finish(self, address: str, action: str, seconds: float | None) -> None:
-        run = self.current
-        change = run.changes.get(address) if run and run.applying else None
-        if change is None:
-            if action == "read":
-                return
-            change = self.apply().changes.setdefault(address, Change(action))
-        if change.status != "failed":
-            change.status = "done"
-        if seconds is not None:
-            change.seconds = seconds + (change.seconds or 0)
+            elif change.action in ("move", "import") and action == "update":
+                change.action = action
+            change.status = status
+        elif status != "ongoing" and change.status != "failed":
+            change.status = status
+            if seconds is not None:
+                change.seconds = seconds + (change.seconds or 0)
 
     def apply_summary(self, command: str, counts: Counts) -> None:
         if self.current and self.current.failed:
@@ -192,7 +189,7 @@ class RunBook:
         saved, self._saved_plan = self._saved_plan, None
         run.has_plan = run.planned or saved is not None
         if saved and not run.planned:
-            run.diffs = saved.diffs
+            run.plan_texts = saved.plan_texts
             for address, change in saved.changes.items():
                 if address not in run.changes:
                     run.changes[address] = Change(change.action)
@@ -242,13 +239,13 @@ def seal(run: Run) -> None:
     """Keep the attribute names of the resources that failed, and let the plan's text go."""
     for complaint in run.complaints:
         address = complaint.address
-        if address and address not in run.planned_attributes and run.diffs.get(address):
-            run.planned_attributes[address] = changed_attributes(run.diffs[address])
+        if address and address not in run.planned_attributes and run.plan_texts.get(address):
+            run.planned_attributes[address] = changed_attributes(run.plan_texts[address], address)
     if run.applying and run.planned:  # not for plans, whose rows would outnumber all others
         for address in run.refreshed:
             if address not in run.changes and ".data." not in f".{address}":
                 run.changes[address] = Change("noop")
-    run.diffs, run.refreshed, run.heard = {}, [], set()
+    run.plan_texts, run.refreshed, run.heard = {}, [], set()
 
 
 def _fail(run: Run, address: str | None) -> None:

@@ -4,6 +4,7 @@ import re
 
 from tfstats.parsing.passages import Passage
 
+_HEAD = 3000  # a runner stamps every line, so a chunk's first few tell
 _GITLAB_CONTINUATION = re.compile(r"\+(?<=Z [0-9a-f]{2}[OE]\+)")
 _GITLAB_STREAM = re.compile(r"Z ([0-9a-f]{2}[OE])")
 _CLOUDWATCH = re.compile(r"\n20[\d-]{8}T[\d:]{8}\.\d{3}Z ")
@@ -15,7 +16,7 @@ _ATLANTIS_SEAM = re.compile(
 
 def mend(passage: Passage) -> Passage:
     text = passage.text
-    if "Z 0" in text and _GITLAB_CONTINUATION.search(text):
+    if _GITLAB_STREAM.search(text, 0, _HEAD) and _GITLAB_CONTINUATION.search(text):
         passage = _join_gitlab(passage)
     if _CLOUDWATCH.match(text) and "Z [Container] " in text:
         passage = _sort_cloudwatch(passage)
@@ -57,7 +58,7 @@ def _sort_cloudwatch(passage: Passage) -> Passage:
 
 def _join_atlantis(passage: Passage) -> Passage:
     """Long output is split over comments at any character."""
-    text, numbers = passage.text, list(passage.numbers)
+    text, numbers = passage.text, [number for number, _ in passage.lines()]
     for seam in reversed(list(_ATLANTIS_SEAM.finditer(text))):
         first = text.count("\n", 0, seam.start())
         del numbers[first : first + seam[0].count("\n")]

@@ -7,12 +7,13 @@ from tfstats.parsing import wording as w
 from tfstats.versions import VERSION
 
 
-def _any_of(*patterns: str) -> str:
-    return re.sub(r"\(\?P<\w+>", "(?:", "|".join(patterns))
-
-
-_PROGRESS = rf"(?<![\w.-]){ADDRESS}: (?:{w.STEP})"
+_PROGRESS = rf"(?<![\w.-]){ADDRESS}: (?:{w.STEP}|Refreshing state)"
 _SURE = (w.DETAIL, w.PLAN_SUMMARY, w.APPLY_SUMMARY, w.PLAN_HEADING, _PROGRESS)
+
+
+def _any_of(*patterns: str) -> str:
+    return w.nameless("|".join(patterns))
+
 
 # What shows where a line's own text begins.
 LINE_STARTERS = _any_of(
@@ -33,7 +34,7 @@ UNFOLDABLE = _any_of(
     r"Do you want to perform|Apply cancelled",
 )
 
-# Each starts with a literal, so a clean log costs a few quick scans.
+# Every pattern here starts with one character that is rare in a log, which `re` finds fast.
 _STRAYS = [
     re.compile(pattern)
     for pattern in (
@@ -41,30 +42,34 @@ _STRAYS = [
         r"After (?<!\nAfter )(?:the apply|applying a)",
         r'Provider (?<!\nProvider )(?<!\nError: Provider )(?<!" error: Provider )'
         r'(?<!\n\[WARN\] Provider )(?<!\n\[WARN\]  Provider )(?:\\?"|produced in|returned in)',
-        r":(?:(?<=[^\n]Plan:) \d|(?<=[^\n]Apply complete! Resources:)|(?<=Mismatch reason:)"
-        r"|(?<=[^\n]│ Error:))",
     )
 ]
-_FIRST_ONLY = (": Creat", ": Modif", ": Destr", ": Refresh", "Initializing the backend")
+_STRAY_COLON = re.compile(
+    r": (?:(?<=[^\n]Plan: )\d|(?<=[^\n]Apply complete! Resources: )|(?<=Mismatch reason: )"
+    r"|(?<=[^\n]│ Error: ))"
+)
+_FIRST_STEP = re.compile(r": (?:Creat|Modif|Destr|Refresh)")
 _STARTS_LINE = re.compile(rf"\n(?:{ADDRESS}{w.DEPOSED})?$")
-_WRAPPER_MARK = re.compile(r':(?:\d\d:\d\d|(?<=":)|(?<=terraform:) |(?<=tofu:) )')
-_LATE_WRAPPER = re.compile(
+_WRAPPER_MARK = re.compile(r':(?:\d\d:\d\d(?<!\[id=.{19})|(?<=":)|(?<=terraform:) |(?<=tofu:) )')
+_INNER_WRAPPER = re.compile(
     r':(?:(?<=@level":)|(?<="msg":)|(?<="log":)|\d\d(?:[.,]\d+)?\S{0,6} (?:\[[A-Z]{4}|STD|level=))'
 )
 
 
 def wrapper_marks(text: str) -> list[int]:
-    """A few positions of timestamps and JSON, which plain output hardly has."""
+    """A few positions of timestamps and envelopes, which plain output hardly has."""
     if first := _WRAPPER_MARK.search(text):
-        late = _LATE_WRAPPER.search(text, first.start())
-        return [first.start(), late.start()] if late else [first.start()]
-    return [position for mark in ("level=", "\n[/", "\n[./") if (position := text.find(mark)) >= 0]
+        inner = _INNER_WRAPPER.search(text, first.start())
+        return [first.start(), inner.start()] if inner else [first.start()]
+    return []
 
 
 def stray_messages(text: str) -> list[int]:
-    strays = [found.start() for pattern in _STRAYS for found in pattern.finditer(text)]
-    for literal in _FIRST_ONLY:
-        position = text.find(literal)
+    strays = [
+        found.start() for pattern in (*_STRAYS, _STRAY_COLON) for found in pattern.finditer(text)
+    ]
+    step = _FIRST_STEP.search(text)
+    for position in (step.start() if step else 0, text.find("Initializing the backend", 0, 2**15)):
         if position > 0 and not _STARTS_LINE.match(text, text.rfind("\n", 0, position), position):
             strays.append(position)
     return sorted(strays)

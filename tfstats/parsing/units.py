@@ -31,14 +31,19 @@ class UnitSplitter:
     def begin_chunk(self) -> None:
         self._resumed, self._unfinished = self._unfinished, None
 
+    @property
+    def resuming(self) -> bool:
+        return self._resumed is not None
+
     def may_hold_echo(self, passage: Passage) -> bool:
-        return not passage.echo and (bool(self._resumed) or "Failed to execute" in passage.text)
+        return not passage.echo and (self.resuming or "Failed to execute" in passage.text)
 
     def split(self, passage: Passage, clock: Clock) -> list[Passage] | None:
         """Open the passage's envelopes and sort its lines into streams. None if that is no change."""
         opened = [(number, line, envelopes.open_line(line)) for number, line in passage.lines()]
         found = [(number, envelope) for number, _, envelope in opened if envelope]
-        clock.add((n for n, _ in found), (envelope.time for _, envelope in found), trusted=True)
+        timed = [(number, envelope.time) for number, envelope in found if envelope.time]
+        clock.add((number for number, _ in timed), [time for _, time in timed], trusted=True)
         if found and not any(envelope.terragrunt for _, envelope in found):
             # Another logger's envelopes, which may hold Terragrunt's: those come next.
             plain = passage.with_lines((n, e.text if e else line) for n, line, e in opened)

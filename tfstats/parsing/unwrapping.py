@@ -13,7 +13,7 @@ _MAX_LAYERS = 20
 def unwrap(chunk: Passage, clock: Clock, units: UnitSplitter) -> Iterator[Passage]:
     """One chunk of a file as passages of plain engine output."""
     units.begin_chunk()
-    chunk = prefixes.drop_trace_lines(seams.mend(chunk))
+    chunk = seams.mend(prefixes.drop_trace_lines(chunk))
     pending = [(chunk.with_text(strip_controls(chunk.text)), _MAX_LAYERS)]
     while pending:
         passage, layers = pending.pop()
@@ -28,20 +28,20 @@ def _one_layer(passage: Passage, clock: Clock, units: UnitSplitter) -> list[Pass
     """The passage less its outermost wrapper, or None when it is plain."""
     if peeled := prefixes.dedent(passage):
         return [peeled]
-    if wrapped := strays.wrapper_marks(passage.text):
-        if peeled := prefixes.peel_known(passage, clock):
-            return [peeled]
-        if envelopes.PRESENT.search(passage.text) and (parts := units.split(passage, clock)):
-            return parts
+    marks = strays.wrapper_marks(passage.text)
+    if marks and (peeled := prefixes.peel_known(passage, clock)):
+        return [peeled]
     passage.text = prefixes.without_gutter(passage.text)
     clues = strays.stray_messages(passage.text)
-    if peeled := prefixes.peel_unknown(passage, clock, wrapped + clues):
-        return [peeled]
-    # Only now, since inside an envelope this would be an escape code still to be decoded.
-    if (text := strip_residue(passage.text)) != passage.text:
-        return [passage.with_text(text)]
-    if units.may_hold_echo(passage) and (parts := units.split(passage, clock)):
-        return parts
+    if marks or clues or units.resuming:
+        if envelopes.PRESENT.search(passage.text) and (parts := units.split(passage, clock)):
+            return parts
+        if (text := strip_residue(passage.text)) != passage.text:
+            return [passage.with_text(text)]
+        if peeled := prefixes.peel_unknown(passage, clock, marks + clues):
+            return [peeled]
+        if units.may_hold_echo(passage) and (parts := units.split(passage, clock)):
+            return parts
     if (text := pastes.without_heredocs(passage.text)) != passage.text:
         passage.text = text
         clues = clues and strays.stray_messages(text)

@@ -1,0 +1,129 @@
+"""Time `tfstats.load` beside ripgrep, and measure its growth and memory. See docs/performance.md."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import tfstats
+from benchmarks import inputs
+from benchmarks.inputs import MB
+
+ROUNDS = 3
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def ratio(one: Callable[[], object], other: Callable[[], object]) -> tuple[float, float, float]:
+    """The best of a few rounds, taken in turns so that both meet the same machine."""
+    rounds = [(seconds(one), seconds(other)) for _ in range(ROUNDS)]
+    first, second = map(min, zip(*rounds, strict=True))
+    return first, second, first / second
+
+
+def ripgrep(folder: Path) -> Callable[[], object]:
+    command = ["rg", "-j1", "-c", "complete after|Error: |will be ", str(folder)]
+    return lambda: subprocess.run(command, stdout=subprocess.PIPE, check=True)
+
+
+def cold(folder: Path, jobs: int = 1) -> Callable[[], object]:
+    return lambda: tfstats.load(folder, cache=False, jobs=jobs)
+
+
+def report(what: str, figures: tuple[float, float, float], goal: str) -> None:
+    print("{:<44} {:6.2f} s / {:5.2f} s = {:5.1f}×   goal: {}".format(what, *figures, goal))
+
+
+def peak_megabytes(*arguments: str) -> float:
+    """The peak memory of the largest process that a Python command starts, itself included."""
+    probe = (
+        "import resource, subprocess, sys;"
+        "subprocess.run([sys.executable, *sys.argv[1:]], check=True, capture_output=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    peak = int(subprocess.check_output([sys.executable, "-c", probe, *arguments]))
+    return peak * (1 if sys.platform == "darwin" else 1024) / MB
+
+
+def shapes(scratch: Path) -> None:
+    for name, seeds, size, goal in (
+        ("large applies", inputs.large(), 200, 60),
+        ("ordinary CI logs", inputs.ordinary(), 100, 25),
+        ("traces", inputs.trace(), 300, 35),
+    ):
+        folder = inputs.write_copies(scratch / name, seeds, size=size * MB)
+        report(
+            f"{name}, {size} MB, over ripgrep", ratio(cold(folder), ripgrep(folder)), f"≤ {goal}"
+        )
+
+
+def cores(scratch: Path) -> None:
+    folder = inputs.write_copies(scratch, inputs.ordinary(), size=100 * MB)
+    report("one process over two", ratio(cold(folder), cold(folder, jobs=2)), "≥ 1.5")
+
+
+def cache(scratch: Path) -> None:
+    folder = inputs.write_copies(scratch / "logs", inputs.ordinary(), files=20_000)
+
+    def cached() -> object:
+        return tfstats.load(folder, cache=scratch / "cache")
+
+    cached()
+    report("20,000 logs again, over ripgrep", ratio(cached, ripgrep(folder)), "≤ 6")
+
+
+def growth(scratch: Path) -> None:
+    seeds = inputs.ordinary()
+    many = [inputs.write_copies(scratch / f"many{n}", seeds, size=n * MB) for n in (50, 5)]
+    one = [inputs.write_one(scratch / f"one{n}", seeds, n * MB) for n in (50, 5)]
+    report("ten times the logs, in many files", ratio(*map(cold, many)), "≤ 12")
+    report("ten times the logs, in one file", ratio(*map(cold, one)), "≤ 12")
+
+
+def memory(scratch: Path) -> None:
+    trace = inputs.write_one(scratch / "trace", inputs.trace(), 2000 * MB)
+    peak = peak_megabytes("-c", f"import tfstats; tfstats.load({str(trace)!r}, cache=False)")
+    print(f"{'a 2 GB trace':<44} {peak:6.0f} MB   goal: < 500")
+    shutil.rmtree(trace)
+    logs = inputs.write_copies(scratch / "logs", inputs.ordinary(), files=100_000)
+    start = time.perf_counter()
+    peak = peak_megabytes("-m", "tfstats", "report", str(logs), "--no-cache", "-o", str(scratch))
+    took = time.perf_counter() - start
+    print(f"{'the weekly page of 100,000 logs':<44} {peak:6.0f} MB, {took:.0f} s   goal: < 2000")
+
+
+PARTS = {part.__name__: part for part in (shapes, cores, cache, growth, memory)}
+
+
+def main(
+    parts: Annotated[list[str] | None, typer.Argument(help=f"Of {', '.join(PARTS)}.")] = None,
+    seed: Annotated[
+        list[Path] | None, typer.Option(help="Time copies of these logs instead; repeatable.")
+    ] = None,
+    megabytes: Annotated[int, typer.Option(help="How much to make of --seed.")] = 200,
+) -> None:
+    if not shutil.which("rg"):
+        sys.exit("The benchmark needs ripgrep (rg) on the PATH.")
+    tfstats.load(inputs.RECORDED / "fleet-01.log", cache=False)  # imports are not timed
+    for name in ["seed"] if seed else parts or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            if seed:
+                seeds = [path.read_bytes() for path in seed]
+                folder = inputs.write_copies(Path(scratch), seeds, size=megabytes * MB)
+                report("your logs, over ripgrep", ratio(cold(folder), ripgrep(folder)), "none")
+            else:
+                PARTS[name](Path(scratch))
+
+
+if __name__ == "__main__":
+    typer.run(main)
