@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -74,3 +75,16 @@ def command():
         )
 
     return command
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of the first of some programs. Without one a test is skipped, except in CI."""
+
+    def program(*names):
+        found = next(filter(None, map(shutil.which, names)), None)
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {' or '.join(names)}")
+        return found
+
+    return program

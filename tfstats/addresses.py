@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-QUOTED = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*"'
+# Never from an escaped quote, or searching a long run of them would take quadratic time.
+QUOTED = r'"(?<!\\")[^"\\\n]*+(?:\\.[^"\\\n]*+)*"'
 KEY = rf'\[(?:{QUOTED}|[^\]"\n]{{0,200}}+|\\"[^\]\n]{{0,200}}+)\]'
 # Loose on purpose: CI masks names with *** and people redact them with <this>.
 _NAME = r"[\w*<>-]"

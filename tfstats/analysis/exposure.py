@@ -41,6 +41,7 @@ def exposure_of(history: History, kinds: str | Iterable[str] | None = None) -> E
     resources = pd.concat([placed(reached(history)), incidents])[["run", *RESOURCE]]
     # A summary alone still shows that something changed, if not what.
     counted = applies[["added", "changed", "destroyed"]].sum(axis="columns") > 0
+    counted &= applies["outcome"] == "succeeded"
     unnamed = applies.loc[counted & ~applies["run"].isin(resources["run"]), ["run"]]
     resources = pd.concat([resources, unnamed]).drop_duplicates(ignore_index=True)
     if kinds is not None:

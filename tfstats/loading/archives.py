@@ -9,7 +9,9 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import IO, Any, NamedTuple
 
 from tfstats.loading import neighbours
@@ -62,7 +64,9 @@ class Unpacker:
     """Reads one file, and counts what comes out of it."""
 
     def __init__(self, size: int) -> None:
-        self._room = min(max(size * MAX_EXPANSION, EXPANSION_ALLOWANCE), MAX_BYTES)
+        room = min(max(size * MAX_EXPANSION, EXPANSION_ALLOWANCE), MAX_BYTES)
+        # A tar is counted apart, since even the files that it only passes over cost time.
+        self._for_logs, self._for_tars = _Allowance(room), _Allowance(room)
         self._members = 0
 
     def members(self, stream: IO[bytes], path: str = "", depth: int = 0) -> Iterator[Member]:
@@ -79,7 +83,7 @@ class Unpacker:
             seekable = stream if depth == 0 else self._in_memory(head, stream)
             yield from self._zip(seekable, path, depth + 1)
         else:
-            yield from self._tar(_Replayed(head, stream, self._spend), path, depth + 1)
+            yield from self._tar(_Replayed(head, stream, self._for_tars), path, depth + 1)
 
     def _plain(self, head: bytes, stream: IO[bytes], path: str) -> Member:
         if note := _not_a_log(head):
@@ -92,7 +96,7 @@ class Unpacker:
 
     def _blocks(self, block: bytes, stream: IO[bytes]) -> Iterator[bytes]:
         while block:
-            self._spend(len(block))
+            self._for_logs.spend(len(block))
             yield block
             try:
                 block = _read_some(stream, 2**20 if len(block) >= 2**16 else 2**16)
@@ -106,21 +110,18 @@ class Unpacker:
                 return
             for info in archive.infolist():
                 if not info.is_dir():
-                    yield from self._inside(
-                        lambda info=info: archive.open(info),  # type: ignore[misc]
-                        f"{path}/{info.filename}",
-                        _zip_time(info),
-                        depth,
-                    )
+                    name, opener = f"{path}/{info.filename}", partial(archive.open, info)
+                    yield from self._inside(opener, name, _zip_time(info), depth)
         yield Member(path, "archive")
 
     def _tar(self, stream: Any, path: str, depth: int) -> Iterator[Member]:
         try:
             with tarfile.open(fileobj=stream, mode="r|") as archive:
-                for info in archive:
+                while info := archive.next():
                     name = f"{path}/{info.name.removeprefix('./')}"
-                    if content := info.isfile() and archive.extractfile(info):
-                        yield from self._inside(lambda c=content: c, name, info.mtime, depth)  # type: ignore[misc]
+                    if info.isfile():
+                        opener = partial(archive.extractfile, info)
+                        yield from self._inside(opener, name, info.mtime, depth)
                     elif not info.isdir():
                         yield Member(name, "other", "skipped", "not a regular file")
         except _DAMAGE:
@@ -129,7 +130,7 @@ class Unpacker:
             yield Member(path, "archive")
 
     def _inside(
-        self, opener: Callable[[], IO[bytes]], path: str, mtime: float | None, depth: int
+        self, opener: Callable[[], Any], path: str, mtime: float | None, depth: int
     ) -> Iterator[Member]:
         self._members += 1
         if self._members > MAX_MEMBERS:
@@ -155,9 +156,14 @@ class Unpacker:
                 raise ValueError(f"a zip inside an archive, over {MAX_INNER_ZIP_BYTES >> 20} MiB")
         return buffer
 
-    def _spend(self, count: int) -> None:
-        self._room -= count
-        if self._room < 0:
+
+@dataclass(slots=True)
+class _Allowance:
+    room: int
+
+    def spend(self, count: int) -> None:
+        self.room -= count
+        if self.room < 0:
             raise OverLimitError(
                 f"expands beyond the limit of {MAX_EXPANSION} times its size, "
                 f"or {MAX_BYTES >> 30} GiB"
@@ -167,15 +173,13 @@ class Unpacker:
 class _Replayed:
     """A stream with its first block put back."""
 
-    def __init__(
-        self, head: bytes, rest: IO[bytes], spend: Callable[[int], None] | None = None
-    ) -> None:
-        self._head, self._rest, self._spend = io.BytesIO(head), rest, spend
+    def __init__(self, head: bytes, rest: IO[bytes], allowance: _Allowance | None = None) -> None:
+        self._head, self._rest, self._allowance = io.BytesIO(head), rest, allowance
 
     def read(self, size: int) -> bytes:
         block = self._head.read(size) or _read_some(self._rest, size)
-        if self._spend:  # also what a tar passes over; half, since its logs are counted again
-            self._spend(len(block) // 2)
+        if self._allowance:
+            self._allowance.spend(len(block))
         return block
 
 

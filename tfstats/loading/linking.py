@@ -47,9 +47,7 @@ def _drop_duplicates(tables: Tables) -> Tables:
     originals = look_up(files[repeated], files[~repeated], ["_identity"], ["file"])["file"]
     files.loc[repeated, "status"] = "duplicate"
     files.loc[repeated, "note"] = "the same as " + originals
-    # An archive can hold one name twice, and the two then share their run ids.
-    names = files.loc[repeated, "file"]
-    return keep_runs(tables, ~among(runs["file"], names[names != originals]))
+    return keep_runs(tables, ~among(runs["file"], files.loc[repeated, "file"]))
 
 
 def _drop_streamed_copies(tables: Tables) -> Tables:

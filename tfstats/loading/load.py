@@ -20,7 +20,7 @@ from tfstats.loading.cache import Cache, default_folder
 from tfstats.loading.linking import link
 from tfstats.loading.paths import Layout
 from tfstats.loading.reading import Settings
-from tfstats.loading.rows import Batch, printable_key
+from tfstats.loading.rows import Batch, file_label
 
 Place = str | os.PathLike[str]
 
@@ -50,7 +50,7 @@ def load(
     pattern = Layout(layout) if layout else None
     listing = find_logs(source)
     settings = Settings(listing.root, pattern)
-    keys = pa.array([printable_key(entry.key) for entry in listing.entries], pa.large_string())
+    keys = pa.array([file_label(entry.key) for entry in listing.entries], pa.large_string())
     folder = default_folder() if cache is True else Path(cache or "").expanduser()
     store = Cache(folder, listing.root, layout) if cache else None
     stored = store.read(keys) if store else []

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from tfstats.loading import sources
 from tfstats.loading.reading import members_of
+from tfstats.loading.rows import file_label
 from tfstats.parsing.records import Complaint
-from tfstats.safety import printable
 
 
 def complaints_in(source: str) -> dict[tuple[str, int, str | None], list[Complaint]]:
@@ -15,7 +15,7 @@ def complaints_in(source: str) -> dict[tuple[str, int, str | None], list[Complai
     for entry in sources.find([source]).entries:
         with suppress(Exception):  # the `files` table already says why it cannot be read
             for member in () if entry.verdict else members_of(entry):
-                file = printable(entry.name + member.path)
+                file = file_label(entry.name + member.path)
                 for run in member.log.runs if member.log else ():
                     for complaint in run.complaints:
                         if not complaint.tolerated:

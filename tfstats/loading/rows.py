@@ -5,7 +5,7 @@ the seven tables the list of its rows.
 """
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import pyarrow as pa
@@ -45,10 +45,11 @@ class Batch:
         self._offsets = {table: [0] for table in _FIELDS}
         self._keys: list[str] = []
         self._lasting: list[bool] = []
+        self._names: Counter[str] = Counter()
 
     def end_entry(self, key: str, *, lasting: bool) -> None:
         """Close one file's rows. Those of a failure that may pass are not lasting."""
-        self._keys.append(printable_key(key))
+        self._keys.append(file_label(key))
         self._lasting.append(lasting)
         for table, rows in self._rows.items():
             self._offsets[table].append(len(rows))
@@ -66,11 +67,14 @@ class Batch:
         return pa.table(columns)
 
     def add_file(self, name: str, role: str, status: str, note: str | None = None) -> None:
-        self._rows["files"].append((printable(name), role, status, note and printable(note), None))
+        self._rows["files"].append((file_label(name), role, status, note and printable(note), None))
 
     def add_log(self, name: str, log: ParsedLog, provenance: Provenance, note: str | None) -> None:
-        stem = hashlib.blake2b(name.encode(errors="replace"), digest_size=7).hexdigest()
-        name = printable(name)
+        name = file_label(name)
+        self._names[name] += 1
+        if self._names[name] > 1:  # an archive can hold one name twice
+            name += f" ({self._names[name]})"
+        stem = hashlib.blake2b(name.encode(), digest_size=7).hexdigest()
         for number, run in enumerate(log.runs, 1):
             self._add_run(f"{stem}-{number}", name, run, provenance)
         last_runs = {run.unit: run for run in log.runs}.values()
@@ -171,9 +175,13 @@ def _incident(
     )
 
 
-def printable_key(key: str) -> str:
-    """A file name that is not UTF-8 must still tell its file from every other."""
-    return key if key.isascii() else ascii(key)
+def file_label(name: str) -> str:
+    """A name with odd bytes or control characters, spelt so that it stays distinct."""
+    return (
+        name
+        if name.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
+    )
 
 
 def _array(values: tuple[Any, ...], arrow_type: pa.DataType) -> pa.Array:

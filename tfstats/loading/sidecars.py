@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from tfstats.addresses import provider_name
+from tfstats.addresses import QUOTED, provider_name
 from tfstats.errors import TfstatsError
 from tfstats.parsing.decoding import small_text
 from tfstats.safety import printable, web_link
@@ -16,7 +16,7 @@ from tfstats.versions import PARTIAL_VERSION
 _LOCKED = re.compile(
     r'^provider\s+"([^"\n]+)"\s*\{[^{}]*?^\s*version\s*=\s*"([^"\n]+)"', re.MULTILINE
 )
-_JSON_NOISE = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|,(?=\s*[}\]])')
+_JSON_NOISE = re.compile(rf"({QUOTED})|//[^\n]*|,(?=\s*[}}\]])")
 _FIELDS = ("started_at", "workspace", "commit", "url", "provider_versions")
 
 

@@ -8,14 +8,14 @@ from tfstats.parsing.records import Complaint
 
 
 def _sentence(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern.replace(" ", r"\s+"))
+    return re.compile(pattern.replace(" ", r"\s++"))
 
 
 _ADDRESS = rf'(?P<address>(?:[^\s,"]++|{QUOTED}|\s){{1,60}}?)'
 _FUSED = rf'(?P<fused>(?:[^\s:"]++|{QUOTED}){{1,60}})'
 _PROVIDER = rf"(?P<provider>{QUOTED}(?=\s)|\S{{1,300}})"
 _EXPANDING = (
-    r"^(?:When expanding the plan for |\W*|.{0,2000}?expanding the plan for )"
+    r"^(?:When expanding the plan for |\W*+|.{0,2000}?expanding the plan for )"
     rf"{_ADDRESS} to include new values learned so far during apply,? "
 )
 

@@ -1,0 +1,104 @@
+"""Secrets stay in the logs, and log text stays text."""
+
+import csv
+
+import pandas as pd
+import pytest
+from logbook import LOGS, SECRETS, apply, write
+
+import tfstats
+from tfstats import schema
+from tfstats.safety import markdown_code, scrub, web_link
+
+
+@pytest.mark.parametrize(
+    ("summary", "secret"),
+    [
+        ("invalid credentials for AKIAIOSFODNN7EXAMPLE", "AKIAIOSFODNN7"),
+        ("signing with wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY failed", "wJalrXUtnFEMI"),
+        ("connecting: password=hunter", "hunter"),
+        ("login failed, Password: hunter", "hunter"),
+        ("bad password hunter2 for user", "hunter2"),
+        ("the api_key is hunter", "hunter"),
+        ('sending {"client_secret": "hunter"}', "hunter"),
+        ("cloning https://ci:hunter@example.com/a.git", "hunter"),
+        ("dial ci:hunter@tcp(db:3306)/app", "hunter"),
+        ("header Authorization: Bearer hunter", "hunter"),
+        ("token ghp_abcdefghijklmnopqrstuvwxyzABCDEF rejected", "ghp_"),
+        ("key -----BEGIN RSA PRIVATE KEY----- MIIE", "MIIE"),
+        ("creating EC2 Instance (web-prod): timeout", "web-prod"),
+        ("waiting for i-0123456789abcdef0 in arn:aws:iam::123456789012:role/a", "123456789"),
+        ('secret "payments" not found', "payments"),
+    ],
+)
+def test_summaries_lose_secrets_and_ids(summary, secret):
+    assert secret not in scrub(summary)
+    assert scrub(summary).split()[0] == summary.split()[0]
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "Error acquiring the state lock",
+        "creating thing: 429 Too Many Requests",
+        "operation error EC2: RunInstances, InsufficientInstanceCapacity",
+        "Invalid for_each argument",
+    ],
+)
+def test_plain_summaries_stay_whole(summary):
+    assert scrub(summary) == summary
+
+
+@pytest.mark.parametrize(
+    ("url", "link"),
+    [
+        ("https://ci.example.com/a?buildId=1#L2", "https://ci.example.com/a?buildId=1#L2"),
+        ("https://ci:hunter@ci.example.com/a?private_token=b&c=d", "https://ci.example.com/a?c=d"),
+        ("javascript:alert(1)", None),
+        ("file:///etc/passwd", None),
+        ('https://a"onmouseover="b', None),
+    ],
+)
+def test_only_plain_web_links(url, link):
+    assert web_link(url) == link
+
+
+def test_markdown_code_cannot_be_broken_out_of():
+    assert markdown_code("a`\n<!here> [b](c)") == "`a'\ufffd‹!here› [b] (c)`"
+
+
+@pytest.mark.parametrize("file_format", ["csv", "parquet"])
+def test_no_export_or_cache_holds_a_value_or_an_id(cli, tmp_path, monkeypatch, file_format):
+    monkeypatch.setenv("TFSTATS_CACHE", str(tmp_path / "cache"))
+    assert cli("export", LOGS, "--format", file_format, "-o", tmp_path / "out")[0] == 0
+    assert {path.stem for path in (tmp_path / "out").iterdir()} == set(schema.TABLES)
+    texts = [path.read_text(encoding="utf-8") for path in tmp_path.rglob("*.csv")]
+    texts += [pd.read_parquet(path).to_json() for path in tmp_path.rglob("*.parquet")]
+    assert len(texts) == 8
+    for private in (*SECRETS, "cty.", "seed-1027cec2", "i-ced179fd9dffbd689", "db.example.com"):
+        assert not any(private in text for text in texts)
+
+
+def test_parquet_keeps_the_tables_as_they_are(cli, tmp_path, sample):
+    cli("export", "--format", "parquet", "-o", tmp_path)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "runs.parquet"), sample.runs)
+
+
+def test_csv_cells_are_never_formulas(cli, tmp_path):
+    write(tmp_path, "logs/a", apply(True) + "Error: +SUM(A1)\n", workspace="=1+1", commit="@a")
+    cli("export", tmp_path / "logs", "-o", tmp_path)
+    [run], [error] = (
+        list(csv.DictReader((tmp_path / f"{name}.csv").read_text().splitlines()))
+        for name in ("runs", "errors")
+    )
+    assert (run["workspace"], run["commit"], error["summary"][:2]) == ("'=1+1", "'@a", "'+")
+    assert tfstats.load(tmp_path / "logs").runs["workspace"].tolist() == ["=1+1"]
+
+
+def test_the_terminal_gets_no_escapes_or_markup(cli, tmp_path):
+    text = apply(True, address='aws_instance.a["\x9b31m[bold]\x07"]')
+    log = write(tmp_path, "a\x1b[2J.log", text, workspace="\x1b]0;title\x07[red]x")
+    out = cli("explain", log)[1]
+    assert not set(out) & set("\x1b\x07\x9b")
+    assert "[bold]" in out
+    assert "[red]x" in out
