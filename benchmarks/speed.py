@@ -1,4 +1,4 @@
-"""Time `tfstats.load` beside ripgrep, and measure its growth and memory. See docs/performance.md."""
+"""Time `tfstats.load` beside ripgrep, and measure its memory. See docs/performance.md."""
 
 import shutil
 import subprocess
@@ -41,7 +41,8 @@ def cold(folder: Path, jobs: int = 1) -> Callable[[], object]:
 
 
 def report(what: str, figures: tuple[float, float, float], goal: str) -> None:
-    print("{:<44} {:6.2f} s / {:5.2f} s = {:5.1f}×   goal: {}".format(what, *figures, goal))
+    first, second, times = figures
+    print(f"{what:<44} {first:6.2f} s / {second:5.2f} s = {times:5.1f}×   goal: {goal}")
 
 
 def peak_megabytes(*arguments: str) -> float:

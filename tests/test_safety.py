@@ -73,7 +73,9 @@ def test_no_export_or_cache_holds_a_value_or_an_id(cli, tmp_path, monkeypatch, f
     assert cli("export", LOGS, "--format", file_format, "-o", tmp_path / "out")[0] == 0
     assert {path.stem for path in (tmp_path / "out").iterdir()} == set(schema.TABLES)
     texts = [path.read_text(encoding="utf-8") for path in tmp_path.rglob("*.csv")]
-    texts += [pd.read_parquet(path).to_json() for path in tmp_path.rglob("*.parquet")]
+    texts += [
+        pd.read_parquet(path).to_json(date_format="iso") for path in tmp_path.rglob("*.parquet")
+    ]
     assert len(texts) == 8
     for private in (*SECRETS, "cty.", "seed-1027cec2", "i-ced179fd9dffbd689", "db.example.com"):
         assert not any(private in text for text in texts)

@@ -60,7 +60,7 @@ def explain(
     history: History, incident: Record, issues: list[KnownIssue], past: Past | None = None
 ) -> Record:
     def of_run(table: pd.DataFrame) -> pd.DataFrame:
-        return table[table["run_id"] == incident["run_id"]]
+        return table[table["run_id"] == str(incident["run_id"])]
 
     run = records(of_run(history.runs.assign(time=trusted_times(history))))[0]
     changes = [c for c in records(of_run(history.changes)) if c["action"] != "noop"]

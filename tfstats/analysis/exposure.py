@@ -9,6 +9,7 @@ from tfstats.errors import TfstatsError
 from tfstats.frames import among, look_up
 from tfstats.history import History, trusted_times
 from tfstats.parsing.records import KINDS
+from tfstats.times import week_of
 
 APPLY_COMMANDS = ["apply", "destroy"]
 CHANGING_ACTIONS = ["create", "update", "replace", "delete"]
@@ -66,7 +67,7 @@ def reached(history: History) -> pd.DataFrame:
 def weeks_of(times: pd.Series) -> pd.Series:
     """ISO weeks, spelt `2026-W51`."""
     days = times.dt.floor("D")
-    return days.map({day: f"{day:%G-W%V}" for day in days.dropna().unique()}).astype("str")
+    return pd.Series(days.map({day: week_of(day) for day in days.dropna().unique()}), dtype="str")
 
 
 def _known(kinds: str | Iterable[str]) -> list[str]:

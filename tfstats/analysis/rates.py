@@ -90,7 +90,9 @@ def _grouped(table: pd.DataFrame, keys: list[str]) -> Any:
 
 
 def _count(table: pd.DataFrame, keys: list[str], runs: str, workspaces: str) -> pd.DataFrame:
-    distinct = _grouped(table.assign(place=table["workspace"]), keys)[["run", "place"]].nunique()
+    distinct: pd.DataFrame = _grouped(table.assign(place=table["workspace"]), keys)[
+        ["run", "place"]
+    ].nunique()
     return distinct.set_axis([runs, workspaces], axis="columns").reset_index()
 
 

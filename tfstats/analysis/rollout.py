@@ -25,7 +25,7 @@ def by_workspace(sides: Sides) -> pd.DataFrame:
     """Affected and exposed applies on each side; those that ran the new version come first."""
     applies = sides.exposure.applies
     affected = applies["run"].isin(sides.incidents["run"])
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for side, picked in (("old", sides.on_old), ("new", sides.on_new)):
         columns |= {f"{side}_affected": picked & affected, f"{side}_applies": picked}
     table = pd.DataFrame(columns).groupby(applies["workspace"], dropna=False).sum()
@@ -102,7 +102,8 @@ def canaries(sides: Sides) -> list[Record]:
     old = old.assign(workspace=applies["workspace"][old["run"]].to_numpy())
     upgraded = set(applies.loc[sides.on_new, "workspace"])
     options = old.groupby("workspace").agg(types=("resource_type", set), applies=("run", "nunique"))
-    candidates, picked = records(options.reset_index()), []
+    candidates = records(options.reset_index())
+    picked: list[Record] = []
     while untried and candidates and len(picked) < MAX_CANARIES:
         best = max(
             candidates,

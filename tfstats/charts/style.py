@@ -43,9 +43,8 @@ def set_title(ax: Axes, finding: str) -> None:
     text = textwrap.fill(finding, 76, break_on_hyphens=False)
     title = ax.set_title(text, fontsize=FONT + 2, fontweight="bold", color=INK, pad=12)
     if len(ax.figure.axes) == 1:
-        title.set(
-            x=0.012, horizontalalignment="left", transform=_from_left(ax) + ax.titleOffsetTrans
-        )  # type: ignore[attr-defined]
+        above = offset_copy(_from_left(ax), ax.get_figure(root=True), y=12, units="points")
+        title.set(x=0.012, horizontalalignment="left", transform=above)
 
 
 def set_key(ax: Axes, handles: Sequence[Artist], below: float) -> None:

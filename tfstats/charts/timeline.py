@@ -21,7 +21,7 @@ def timeline(applies: pd.DataFrame, ax: Axes | None = None, *, most: int = 16) -
     With no dates at all, each workspace's applies are spread out in order.
     """
     applies = applies.assign(workspace=applies["workspace"].fillna("unknown"))
-    dated = applies["time"].notna().any()
+    dated = bool(applies["time"].notna().any())
     if dated:
         applies = applies.dropna(subset="time")
         applies["x"] = mdates.date2num(applies["time"].dt.tz_localize(None).to_numpy())  # type: ignore[no-untyped-call]

@@ -83,7 +83,7 @@ def _github_steps(files: Mapping[str, Found]) -> dict[str, Role]:
     by_folder = defaultdict(list)
     for match in numbered:
         by_folder[match[1] or ""].append(match)
-    roles = {}
+    roles: dict[str, Role] = {}
     for folder, steps in by_folder.items():
         if folder in jobs:
             role = Role(verdict=("duplicate", "a step that its job's log repeats"), stamp="repeat")

@@ -171,7 +171,7 @@ def _incident(
         " ".join(attributes),
         " ".join(sorted({c.symptom for c in complaints})),
         None if planned is None else " ".join(planned),
-        *causes.diagnose(causes.Incident(complaints, change and change.action, upstream)),
+        *causes.diagnose(causes.Incident(complaints, change.action if change else None, upstream)),
     )
 
 

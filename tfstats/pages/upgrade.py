@@ -53,14 +53,13 @@ class UpgradePage:
         facts = []
         if effect.old_trials and effect.new_trials:
             how = "pooled, so confounded" if result.confounded else "within workspaces"
+            interval = f"95% interval {points(effect.low)} to {points(effect.high)}"
+            tally = (
+                f"{effect.new_episodes:,} of {effect.new_trials:,} first attempts failed on "
+                f"{self._new}, and {effect.old_episodes:,} of {effect.old_trials:,} on {self._old}"
+            )
             facts.append(
-                (
-                    "Effect",
-                    f"{points(effect.rise)} percentage points (95% interval {points(effect.low)} to "
-                    f"{points(effect.high)}; {how}). {count(effect.new_episodes, 'failure')} in "
-                    f"{count(effect.new_trials, 'apply')} on {self._new}, {effect.old_episodes:,} in "
-                    f"{effect.old_trials:,} on {self._old}, retries left out.",
-                )
+                ("Effect", f"{points(effect.rise)} percentage points ({interval}; {how}). {tally}.")
             )
         allowed = f"{100 * result.tolerance:g} percentage points"
         facts.append(("Allowed", f"“no worse” means a rise of less than {allowed}."))
@@ -144,7 +143,8 @@ class UpgradePage:
         ]
         return Section(
             h.p(
-                f"{count(len(untried), 'resource type')} not yet changed on {self._new}: {some(untried, 30)}."
+                f"{count(len(untried), 'resource type')} not yet changed on {self._new}: "
+                f"{some(untried, 30)}."
             ),
             h.table(["Try next in", "By changing"], rows) if rows else None,
         )

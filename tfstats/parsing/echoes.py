@@ -12,7 +12,11 @@ Signature = tuple[str | None, ...]
 
 
 def messages_of(runs: Iterable[Run]) -> list[Echo]:
-    return [(run.unit, message) for run in runs for message in (*run.complaints, *run.errors)]
+    messages: list[Echo] = []
+    for run in runs:
+        messages += [(run.unit, complaint) for complaint in run.complaints]
+        messages += [(run.unit, error) for error in run.errors]
+    return messages
 
 
 def keep_unheard(echoes: list[Echo], runs: list[Run]) -> list[Run]:

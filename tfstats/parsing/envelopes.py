@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from tfstats.addresses import QUOTED
 
-
 _NO_DATE = "pretty"  # Terragrunt's default format has a clock and no date
 
 

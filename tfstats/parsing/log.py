@@ -80,8 +80,8 @@ def _share_facts(
     runs: list[Run], readers: Readers, binaries: dict[str | None, str], time: datetime | None
 ) -> None:
     """Fill each run's gaps from what the rest of the log says without contradiction."""
-    books = [reader.book for reader in readers.values()]
-    engines = {(holder.engine, holder.engine_version) for holder in (*runs, *books)}
+    engines = {(run.engine, run.engine_version) for run in runs}
+    engines |= {(reader.book.engine, reader.book.engine_version) for reader in readers.values()}
     names = {name for name, _ in engines if name}
     versions = {version for _, version in engines if version}
     time = next((run.started_at for run in runs if run.started_at), time)

@@ -25,7 +25,8 @@ _STAMPED = re.compile(r"\n *+[\d\[]")
 _GH_VIEW = re.compile(rf"\t[^\t\n]{{0,200}}+\t{_TIME}")
 _GH_COLUMNS = re.compile(r"\n[^\t\n]{1,200}+\t[^\t\n]{0,200}+\t")
 _TRACE = re.compile(
-    r'\n(?:20[^\n\[]{15,32}+\[(?:TRACE\] |DEBUG\] provider\.)|\{"@level":"trace","@message":")(?!getprov|Config\.Ver).*+'
+    r"\n(?:20[^\n\[]{15,32}+\[(?:TRACE\] |DEBUG\] provider\.)"
+    r'|\{"@level":"trace","@message":")(?!getprov|Config\.Ver).*+'
 )
 _FLUSH_LEFT = re.compile(r"\n\S")
 _GUTTER = re.compile(r"\n(?: *+│ ?)+")

@@ -6,7 +6,6 @@ from tfstats.addresses import ADDRESS
 from tfstats.parsing import wording as w
 from tfstats.versions import VERSION
 
-
 _PROGRESS = rf"(?<![\w.-]){ADDRESS}: (?:{w.STEP}|Refreshing state)"
 _SURE = (w.DETAIL, w.PLAN_SUMMARY, w.APPLY_SUMMARY, w.PLAN_HEADING, _PROGRESS)
 

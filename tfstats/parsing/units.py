@@ -39,7 +39,7 @@ class UnitSplitter:
         return not passage.echo and (self.resuming or "Failed to execute" in passage.text)
 
     def split(self, passage: Passage, clock: Clock) -> list[Passage] | None:
-        """Open the passage's envelopes and sort its lines into streams. None if that is no change."""
+        """Open the envelopes and sort the lines into streams. None if that is no change."""
         opened = [(number, line, envelopes.open_line(line)) for number, line in passage.lines()]
         found = [(number, envelope) for number, _, envelope in opened if envelope]
         timed = [(number, envelope.time) for number, envelope in found if envelope.time]

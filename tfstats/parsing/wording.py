@@ -104,7 +104,8 @@ _EVENTS: list[tuple[str, str]] = [
     # `Error: Provider produced inconsistent final plan`, with the start of its detail
     (
         "heading",
-        rf"Error: (?:[ │]*+Error:)? *+\**(?:{HEADING})(?:[\s.:*`│]*+(?:When|After|Provider \\?\"))?",
+        rf"Error: (?:[ │]*+Error:)? *+\**(?:{HEADING})"
+        r'(?:[\s.:*`│]*+(?:When|After|Provider \\?"))?',
     ),
     ("error", r'Error: ++(?P<summary>[^\s│╷].*)(?:\s++Provider ")?'),
     ("error", r"Error (?:applying plan|running plan|refreshing state):"),  # up to 0.10
@@ -149,7 +150,7 @@ _EVENTS: list[tuple[str, str]] = [
     ),
     ("mismatch", rf"- (?P<dashed>{ADDRESS}): (?:\S{{1,400}}: )?diffs didn't match during apply"),
     # 0.11: `* aws_instance.web: timeout while waiting`
-    ("legacy_error", rf"[a-z](?<=\* .)[\w-]*+\.[\w.\[\]-]++: .+"),
+    ("legacy_error", r"[a-z](?<=\* .)[\w-]*+\.[\w.\[\]-]++: .+"),
     ("tolerated", rf"[\[P](?:[A-Z]{{4,5}}\] ++P)?{TOLERATED[1:]}"),
     # TF_LOG
     (

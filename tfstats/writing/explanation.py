@@ -77,8 +77,9 @@ def _where(facts: Record) -> list[str]:
 
 def _attributes(facts: Record) -> str:
     complaints = sorted(facts["complaints"], key=lambda c: c["path"] or "")
+    pathless = {"action_changed": "the action"}
     names = (
-        f"{c['path'] or ('the action' if c['symptom'] == 'action_changed' else 'the whole object')} "
+        f"{c['path'] or pathless.get(c['symptom'], 'the whole object')} "
         f"({c['symptom'].replace('_', ' ')})"
         for c in complaints
     )

@@ -1,0 +1,137 @@
+"""The docs, the sample and the layers are what they say they are."""
+
+import ast
+import gzip
+import os
+import re
+import shlex
+import subprocess
+import tarfile
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+from logbook import recorded, write
+
+from data import make_sample
+from tfstats import bundled, schema
+from tfstats.analysis.known import read_known_issues
+from tfstats.causes import CAUSES
+from tfstats.loading.sidecars import read_sidecar
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", text_of(page), re.DOTALL)
+
+
+COMMANDS = [
+    shlex.split(line, comments=True)
+    for block in blocks("README.md", "sh")
+    for line in block.splitlines()
+]
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory):
+    """A folder with the files that the README's examples name."""
+    folder = tmp_path_factory.mktemp("desk")
+    with tarfile.open(bundled.SAMPLE) as sample:
+        for member in sample:
+            write(folder / "ci-logs", member.name, sample.extractfile(member).read())
+    write(folder, "failed.log", recorded("fleet-03"))
+    return folder
+
+
+@pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
+def test_readme_commands(words, desk, cli, monkeypatch):
+    if words[0] == "make":
+        recipe = subprocess.check_output([*words, "--dry-run"], cwd=ROOT, text=True)
+        logs = " ".join(words[2:]).removeprefix("LOGS=")
+        assert {"test": "pytest", "report": f"tfstats report {logs} -o report"}[words[1]] in recipe
+        return
+    monkeypatch.chdir(desk)
+    monkeypatch.delenv("GITHUB_TOKEN", raising=False)
+    monkeypatch.setattr(os, "execv", lambda *_: None)
+    status, out, err = cli(*words[1:])
+    expected = {
+        "report": "2026-W51: ",
+        "explain": "Seen in ",
+        "investigate": "incidents found",
+        "upgrade": "Better.",
+        "export": "runs.parquet",
+        "lab": "Copied weekly.ipynb",
+        "fetch": "GITHUB_TOKEN",  # it stops there, before any request
+    }
+    assert status == (2 if words[1] == "fetch" else 0)
+    assert expected[words[1]] in out + err
+
+
+def test_readme_python(desk, monkeypatch, capsys):
+    monkeypatch.chdir(desk)
+    [code] = blocks("README.md", "python")
+    exec(code, {})
+    plt.close("all")
+    out = capsys.readouterr().out
+    assert "unknown_input" in out
+    assert out.endswith("better\n")
+
+
+def test_the_documented_files_open(tmp_path):
+    """These are format 1, as users have stored it."""
+    [known], [sidecar] = blocks("docs/reports.md", "toml"), blocks("docs/logs.md", "json")
+    first, second, *_ = read_known_issues(write(tmp_path, "known.toml", known))
+    assert (first.ticket, second.fixed_in) == ("OPS-412", "5.0.0")
+    facts = read_sidecar(sidecar.encode())
+    assert (facts.workspace, facts.provider_versions, facts.faults) == (
+        "prod/vpc",
+        {"hashicorp/aws": "5.40.0"},
+        [],
+    )
+
+
+def test_every_column_and_cause_is_documented():
+    for table, columns in schema.TABLES.items():
+        section = text_of("docs/tables.md").partition(f"### `{table}`")[2].partition("\n##")[0]
+        assert [c for c in columns if f"`{c}`" not in section and c[0] != "_"] == []
+    assert re.findall(
+        r"^\| `(\w+)` \|", text_of("docs/method.md").partition("## Causes")[2], re.M
+    ) == list(CAUSES)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(path), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_workflow_passes_actionlint(program):
+    result = subprocess.run(
+        [program("actionlint"), ROOT / "docs/weekly.yml"], capture_output=True, text=True
+    )
+    assert (result.returncode, result.stdout) == (0, "")
+
+
+def test_the_sample_is_what_its_script_builds():
+    assert gzip.decompress(bundled.SAMPLE.read_bytes()) == make_sample.build()
+    assert bundled.SAMPLE.stat().st_size < 2_000_000
+
+
+def test_a_layer_imports_only_from_those_above_it():
+    layers = ["parsing", "loading", "fetch", "analysis", "charts", "writing", "pages", "cli"]
+    for depth, layer in enumerate(layers):
+        for path in (ROOT / "tfstats" / layer).glob("*.py"):
+            nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+            modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+            used = {module.split(".")[1] for module in modules if module.startswith("tfstats.")}
+            assert used.isdisjoint(layers[depth + 1 :]), path
