@@ -101,4 +101,5 @@ def test_lab_copies_notebooks_set_to_the_logs_and_keeps_edits(cli, tmp_path, mon
         "2",
         "3",
     ]
-    assert launched[0][1:4] == ["-m", "jupyterlab", "investigation.ipynb"]
+    assert launched[0][1:3] == ["-m", "jupyterlab"]
+    assert launched[0][3].endswith("/investigation.ipynb")

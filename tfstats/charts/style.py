@@ -19,7 +19,7 @@ from tfstats.safety import printable, shorten
 
 FINAL_PLAN, OTHER_KINDS, FAILED, BLUE = "#56B4E9", "#E69F00", "#D55E00", "#0072B2"
 INK, MUTED, FAINT = "#1F2933", "#5F6B7A", "#E4E7EB"
-WIDTH, FONT = 7.6, 10
+WIDTH, FONT = 7.2, 10
 _THIN = 5
 AS_PERCENT = FuncFormatter(lambda share, _: f"{round(100 * share, 3):g}%")
 
@@ -40,7 +40,7 @@ def label(value: object, width: int = 34) -> str:
 
 def set_title(ax: Axes, finding: str) -> None:
     """At the figure's left edge when the chart is alone in it, however long its labels are."""
-    text = textwrap.fill(finding, 76, break_on_hyphens=False)
+    text = textwrap.fill(finding, 70, break_on_hyphens=False)
     title = ax.set_title(text, fontsize=FONT + 2, fontweight="bold", color=INK, pad=12)
     if len(ax.figure.axes) == 1:
         above = offset_copy(_from_left(ax), ax.get_figure(root=True), y=12, units="points")

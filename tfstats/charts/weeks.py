@@ -36,7 +36,7 @@ def weeks(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     style.mark_overflow(ax, beyond, [limit] * len(beyond), "^")
     ax.set(xlim=(-0.6, len(shown) - 0.4), ylim=(0, limit))
     ax.yaxis.set_major_formatter(style.AS_PERCENT)
-    ax.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
+    ax.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10], prune="lower")
     ax.grid(axis="y", color=style.FAINT)
     if len(shown) <= _MOST_COUNTED:
         _count_below(ax, shown)
@@ -60,7 +60,7 @@ def _count_below(ax: Axes, shown: pd.DataFrame) -> None:
 
     columns = zip(shown.index, shown["affected"], shown["applies"], strict=True)
     texts = [f"{week[-2:]}\n{short(hit)}\n{short(n)}" for week, hit, n in columns]
-    size = style.FONT - (2.5 if len(shown) > 12 and shown["applies"].max() > 99 else 1.5)
+    size = style.FONT - (3 if len(shown) > 12 and shown["applies"].max() > 99 else 1.5)
     ax.set_xticks(range(len(shown)), texts, fontsize=size, linespacing=1.4)
     ax.annotate(
         "week\naffected\napplies",

@@ -15,6 +15,7 @@ from tfstats.cli import terminal
 from tfstats.cli.selection import Selection, selects_logs
 
 app = typer.Typer()
+_FIRST_PAGE = "/lab/tree/investigation.ipynb"
 
 
 @app.command()
@@ -48,7 +49,7 @@ def lab(
         except FileExistsError:
             terminal.say(f"Kept your {source.name}, with the logs that its first cell names")
     del history
-    command = [sys.executable, "-m", "jupyterlab", "investigation.ipynb"]
+    command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url={_FIRST_PAGE}"]
     command += ["--no-browser"] * no_browser + [f"--port={port}"] * (port is not None)
     if os.name != "posix":
         raise typer.Exit(2 if subprocess.call(command) else 0)

@@ -16,7 +16,7 @@ from tfstats.safety import printable, web_link
 
 CSS = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
 STYLE = Markup("<style>{}</style>").format(Markup(CSS))
-_DPI, _PIXELS_PER_INCH = 200, 104
+_DPI, _PIXELS_PER_INCH = 200, 108
 
 
 class Section:
@@ -131,7 +131,7 @@ def table(
             for row in part
         )
         titles = tag("thead", tag("tr", *(tag("th", name) for name in head)))
-        return tag("table", titles, tag("tbody", *body), cls="wide" * (len(head) > 3))
+        return tag("table", titles, tag("tbody", *body))
 
     shown += 2 * (len(rows) <= shown + 2)
     rest, left_out = rows[shown : shown + 300], max(total, len(rows)) - len(rows[: shown + 300])

@@ -91,6 +91,7 @@ def problem_detail(problem: Problem) -> Markup:
     known = known_issue(problem.known, with_note=True)
     return h.join(
         h.tag("h3", problem.subject, " ", h.tag("code", problem.id, cls="muted"), id=problem.id),
+        h.small(named(problem.provider), KIND_NAMES[problem.kind]),
         cause and h.p(f"Likely cause: {cause.title}. {cause.meaning} {cause.remedy}"),
         known and h.p(known),
         problem_runs(problem),

@@ -46,9 +46,10 @@ def wide_encoding(head: bytes) -> str | None:
 def small_text(data: bytes) -> str:
     """A file that a person saved, in whichever encoding their editor chose."""
     try:
-        return data.decode(wide_encoding(data) or "utf-8").lstrip("\ufeff")
+        text = data.decode(wide_encoding(data) or "utf-8").lstrip("\ufeff")
     except UnicodeError:
-        return data.decode("cp1252", "replace")
+        text = data.decode("cp1252", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def chunks(blocks: Iterable[bytes]) -> Iterator[str]:
