@@ -394,3 +394,52 @@ def test_reports_written_among_the_logs_are_not_read_as_logs(tmp_path, cli):
     for file_format in ("csv", "parquet"):
         cli("export", tmp_path, "--format", file_format, "-o", tmp_path / "out")
     assert tfstats.load(tmp_path).runs["file"].nunique() == 1
+
+
+def test_a_split_pipeline_is_explained_as_one_log_is(tmp_path, cli):
+    errors = final_plan() + final_plan(".arn: was known, but now unknown")
+    write(tmp_path, "a/2026-03-02_abc_init.log", prefixed(STAMP + " ")(init()))
+    write(
+        tmp_path,
+        "a/2026-03-02_abc_plan.log",
+        prefixed(STAMP + " ")(init("1.0.0", "null") + plan() + SAVED),
+    )
+    log = write(tmp_path, "a/2026-03-02_abc_apply.log", errors)
+    write(tmp_path, "a/2026-03-03_abc_again.log", COMPLETE.replace("1 changed", "0 changed"))
+    layout = "{workspace}/{date}_{commit}_*.log"
+    history = tfstats.load(tmp_path, layout=layout)
+    assert rows(history.incidents, "provider_version", "cause", "planned_attributes") == [
+        ("5.40.0", "late_replacement", ("size",))
+    ]
+    assert tfstats.frequency(history, None)["applies"].tolist() == [1]
+    out = cli("explain", log, "--history", tmp_path, "--layout", layout, "--show-values")[1]
+    assert "update it in place, changing size" in out
+
+
+def test_of_two_copies_the_described_one_is_kept(tmp_path):
+    write(tmp_path, "a.log", BARE)
+    write(tmp_path, "b.log", BARE, provider_versions={"aws": "5.1.0"})
+    assert rows(tfstats.load(tmp_path).incidents, "provider_version") == [("5.1.0",)]
+
+
+def test_a_plans_artefacts_do_not_cost_a_log_its_lock_file(tmp_path):
+    for name, text in {
+        "apply.log": BARE,
+        ".terraform.lock.hcl": LOCK,
+        "plan.json": "{}",
+        "tfplan": "",
+    }.items():
+        write(tmp_path, name, text)
+    assert rows(tfstats.load(tmp_path).incidents, "provider_version") == [("5.31.0",)]
+
+
+def test_a_resource_stays_with_the_provider_that_an_error_blamed(tmp_path):
+    both, address = (
+        init(provider="google") + "- Installed hashicorp/google-beta v5.40.0\n",
+        "google_sql.a",
+    )
+    write(tmp_path, "1.log", both + final_plan(address=address).replace("/google", "/google-beta"))
+    write(tmp_path, "2.log", both + modified(address) + COMPLETE)
+    assert rows(tfstats.frequency(tfstats.load(tmp_path)), "provider", "affected", "applies") == [
+        ("hashicorp/google-beta", 1, 2)
+    ]

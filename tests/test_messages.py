@@ -219,6 +219,11 @@ DAMAGE = {
     "no closing": ERROR[: ERROR.index("This is a bug")],
     "no blank lines": ERROR.replace("\n\n", "\n"),
     "double-spaced": ERROR.replace("\n", "\n\n"),
+    "a diff's plus signs": "".join(f"+{line}\n" for line in ERROR.split("\n")),
+    "glued words": ERROR.replace("known, but", "known,but"),
+    "a warning's lines between": ERROR.replace(
+        "\nfar during", "\nThe plan was made with -target\nfar during"
+    ),
     "bold": ERROR.replace(HEADING, f"**{HEADING}**"),
     "backticks": f"`{ERROR.strip()}`",
     "pipes": BOXED.replace("│", "|"),
@@ -333,6 +338,7 @@ def test_each_bullet_of_a_tolerated_warning_counts(read, joiner):
     ("line", "versions"),
     [
         ("+ provider.aws v2.1.0", {"aws": "2.1.0"}),
+        ("* provider.aws v2.1.0", {"aws": "2.1.0"}),
         ("+ provider example.com/acme/aws v5.1.0-beta.2", {"acme/aws": "5.1.0-beta.2"}),
         ('- Downloading plugin for provider "aws" (2.1.0)...', {"aws": "2.1.0"}),
         ('- Downloading plugin for provider "aws" (hashicorp/aws) 2.1.0...', {"aws": "2.1.0"}),

@@ -228,6 +228,7 @@ def test_every_section_renders_for_the_recorded_logs():
         ({"attribute": "root_block_device"}, "2 incidents make 1 problem"),
         ({"problem": "pcfcb5d14"}, "2 incidents make 1 problem"),
         ({"resource_type": "aws_inst*", "version": "5.100"}, "2 incidents make 1 problem"),
+        ({"attribute": "tags_all", "version": "6"}, "No inconsistency in"),
         ({"provider": "aws", "version": "5.31"}, "No inconsistency in"),
     ],
 )

@@ -221,3 +221,26 @@ def test_a_real_engine_failing_live(tmp_path, program, command):
     assert (incident["provider"], incident["attributes"]) == ("builtin/terraform", ["input"])
     assert incident["complaints"][0]["diff"] == ["- one", "+ two"]
     assert incident["engine_version"] in output
+
+
+@pytest.mark.parametrize("stderr_first", [True, False])
+@pytest.mark.parametrize("tf_log", [True, False])
+def test_standard_error_saved_apart_joins_its_run(read, stderr_first, tf_log):
+    stdout = init() + plan("aws_instance.web", "aws_eip.a") + SAVED + modified("aws_eip.a")
+    logged = (
+        '[INFO] CLI command args: []string{"plan"}\n[INFO] CLI command args: []string{"apply"}\n'
+        "[DEBUG] aws_eip.a: applying the planned Update change\n"
+    )
+    stderr = prefixed("2026/03/02 09:14:07 ")(logged) * tf_log + final_plan()
+    history = read(stderr + stdout if stderr_first else stdout + stderr)
+    assert rows(history.runs, *RUN) == [("plan", "succeeded"), ("apply", "failed")]
+    assert history.changes["status"].tolist()[2:] == ["failed", "done"]
+    assert rows(history.incidents, "provider_version", "planned_attributes") == [
+        ("5.40.0", ("size",))
+    ]
+
+
+def test_a_sentence_quoted_above_its_log_counts_once(read):
+    sentence = " ".join(final_plan().split("\n\n")[1].split())
+    history = read(f'It fails with "{sentence}"\n' + apply(True))
+    assert len(history.runs) == len(history.inconsistencies) == 1

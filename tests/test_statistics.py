@@ -304,7 +304,7 @@ def test_what_changed_across_an_upgrade(tmp_path):
             apply(f".{name}: was known, but now unknown", version, engine=engine)
             for name in (attribute, attribute, "both")
         ]
-        return [*fails, head + plan() + modified() + COMPLETE]
+        return [fails[0], clean := head + plan() + modified() + COMPLETE, *fails[1:], clean]
 
     rare = apply(True, address="aws_eip.a")
     removed = init("6.0.0") + "Error: Unsupported argument\n\n  on main.tf line 1:\n"
@@ -353,3 +353,46 @@ def test_5_10_is_never_5_1(tmp_path):
 def test_a_wrong_provider_or_version_lists_what_exists(read, arguments, message):
     with pytest.raises(TfstatsError, match=message):
         tfstats.review_upgrade(read(PASS + PASS.replace("hashicorp", "acme")), *arguments)
+
+
+def test_a_new_problem_counts_even_on_a_resource_that_was_already_failing(tmp_path):
+    other = apply(".arn: was known, but now unknown", "6.0.0")
+    for number in range(6):
+        write_days(tmp_path, f"ws{number}", [PASS] * 9 + [FAIL, other, other])
+    assert tfstats.review_upgrade(tfstats.load(tmp_path), "aws", "5", "6").verdict == "worse"
+
+
+def test_upgrading_to_clear_a_failure_is_not_confounded(tmp_path):
+    write_days(tmp_path, "a", [PASS, FAIL, apply(False, "6.0.0")])
+    history = tfstats.load(tmp_path)
+    review = tfstats.review_upgrade(history, "aws", "5", "6")
+    assert (review.confounded, "only retried" in review.reason) == (False, True)
+    assert [p.status for p in rollout.compared_problems(Sides(history, "aws", "5", "6"), [])] == [
+        "gone"
+    ]
+
+
+def test_a_storm_on_the_old_version_does_not_make_a_problem_gone(tmp_path):
+    write_days(tmp_path, "a", [PASS] * 10 + [FAIL] * 10 + [PASS] + [apply(False, "6.0.0")] * 5)
+    sides = Sides(tfstats.load(tmp_path), "aws", "5", "6")
+    assert [problem.status for problem in rollout.compared_problems(sides, [])] == ["untested"]
+
+
+def test_an_upgrade_from_the_days_of_0_12(tmp_path):
+    legacy = "Terraform v0.12.31\n+ provider.aws v2.70.0\n" + apply(version=None)
+    write_days(tmp_path, "a", [legacy, apply(version="3.0.0")])
+    assert tfstats.review_upgrade(tfstats.load(tmp_path), "aws", "2", "3").effect.workspaces == 1
+
+
+def test_an_undated_failure_is_never_hidden_by_a_clean_week(tmp_path):
+    write_days(tmp_path, "a", [PASS])
+    write(tmp_path, "a/paste", FAIL)
+    assert "1 undated apply hit an inconsistency" in " ".join(
+        Week(tfstats.load(tmp_path), None, []).context()
+    )
+
+
+def test_build_9_comes_before_build_10(tmp_path):
+    write(tmp_path, "build-9.log", FAIL)
+    write(tmp_path, "build-10.log", PASS)
+    assert Week(tfstats.load(tmp_path), None, []).still_failing == []

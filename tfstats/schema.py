@@ -32,6 +32,7 @@ TABLES: dict[str, dict[str, str]] = {
         "_job": TEXT,
         "_needs_plan": FLAG,
         "_streamed_from": TEXT,
+        "_planned_attributes": TEXT,
     },
     "providers": {
         "run_id": TEXT,
@@ -70,9 +71,17 @@ TABLES: dict[str, dict[str, str]] = {
         "planned_attributes": NAMES,
         "cause": TEXT,
         "evidence": TEXT,
+        "_cause_by_action": TEXT,
     },
     "errors": {"run_id": TEXT, "line": INTEGER, "summary": TEXT, "address": TEXT},
-    "files": {"file": TEXT, "role": TEXT, "status": TEXT, "note": TEXT, "_identity": TEXT},
+    "files": {
+        "file": TEXT,
+        "role": TEXT,
+        "status": TEXT,
+        "note": TEXT,
+        "_identity": TEXT,
+        "_described": FLAG,
+    },
 }
 
 # Filled in once all logs are read, and so absent from what a worker returns.

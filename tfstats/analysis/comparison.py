@@ -43,6 +43,7 @@ def tally(exposure: Exposure, episodes: Episodes, old: pd.Series, new: pd.Series
     """Trials and episodes for each workspace, among the applies that `old` and `new` pick."""
     columns = {}
     for side, picked in (("old", old), ("new", new)):
+        columns[f"{side}_applies"] = picked
         columns[f"{side}_trials"] = picked & episodes.independent
         columns[f"{side}_episodes"] = picked & episodes.begins
     return pd.DataFrame(columns).groupby(exposure.applies["workspace"], dropna=False).sum()
@@ -67,6 +68,11 @@ def compare(counts: pd.DataFrame) -> Comparison:
     interval = rise_interval(old_rate, size_old, new_rate, size_new)
     p_values = _exact_test(x_old, n_old, x_new, n_new) if len(paired) else (1, 1)
     return Comparison(len(paired), *totals, old_rate, new_rate, *interval, *p_values)
+
+
+def ran_both(counts: pd.DataFrame) -> bool:
+    """Whether any workspace applied on both sides, if only to retry."""
+    return bool(((counts["old_applies"] > 0) & (counts["new_applies"] > 0)).any())
 
 
 def pooled(counts: pd.DataFrame) -> pd.DataFrame:

@@ -55,8 +55,7 @@ def episodes_of(exposure: Exposure, incidents: pd.DataFrame | None = None) -> Ep
         if not ongoing and run not in failing:
             continue
         now = failing.get(run, {})
-        stuck = {address for episode in ongoing.values() for address in episode.addresses}
-        begins[run] = any(p not in ongoing and not now[p] <= stuck for p in now)
+        begins[run] = any(problem not in ongoing for problem in now)
         independent[run] = begins[run] or not ongoing
         for problem, episode in list(ongoing.items()):
             if problem in now:

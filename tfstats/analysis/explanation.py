@@ -1,5 +1,6 @@
 """Everything that the tables can say about one incident, as plain data."""
 
+import os
 from functools import cached_property
 
 import pandas as pd
@@ -10,8 +11,8 @@ from tfstats.analysis.exposure import exposure_of
 from tfstats.analysis.known import KnownIssue, match
 from tfstats.analysis.problems import sightings
 from tfstats.causes import CAUSES, RETRY_WITHOUT_CAUSE
-from tfstats.frames import Record, records
-from tfstats.history import History, trusted_times
+from tfstats.frames import Record, keep_runs, records
+from tfstats.history import History, tables_of, trusted_times
 from tfstats.phrases import named
 
 _OF_INCIDENT = (
@@ -54,6 +55,21 @@ class Past:
             "episodes": {name: int((episodes["ending"] == name).sum()) for name in ENDINGS},
             "workspaces_guessed": bool(episodes["guessed"].any()),
         }
+
+
+def same_logs_in(wider: History, own: History) -> History | None:
+    """`own` as the wider history read it, under its own file names; None if it is not all there."""
+    names = {os.path.realpath(file): file for file in own.runs["file"].unique()}
+    endings = tuple(os.path.basename(file) for file in names.values())  # noqa: PTH119
+    candidates = wider.runs.loc[wider.runs["file"].str.endswith(endings), "file"].unique()
+    same = {file: names[real] for file in candidates if (real := os.path.realpath(file)) in names}
+    wanted = wider.runs["file"].isin(same)
+    if wanted.sum() != len(own.runs):
+        return None
+    tables = keep_runs(tables_of(wider), wanted)
+    for name in ("runs", "inconsistencies", "incidents"):
+        tables[name] = tables[name].assign(file=tables[name]["file"].map(same))
+    return History(**(tables | {"files": own.files}), trust_mtime=wider.trust_mtime)
 
 
 def explain(

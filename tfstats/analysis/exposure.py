@@ -30,7 +30,7 @@ class Exposure:
 def exposure_of(history: History, kinds: str | Iterable[str] | None = None) -> Exposure:
     runs = history.runs.assign(time=trusted_times(history))
     ended = runs["command"].isin(APPLY_COMMANDS) & runs["outcome"].isin(["succeeded", "failed"])
-    applies = runs[ended].sort_values(["workspace", "time", "file", "line"], ignore_index=True)
+    applies = _in_order(runs[ended])
     applies["run"], applies["week"] = applies.index, weeks_of(applies["time"])
 
     def placed(table: pd.DataFrame) -> pd.DataFrame:
@@ -51,6 +51,14 @@ def exposure_of(history: History, kinds: str | Iterable[str] | None = None) -> E
     applies["exposed"] = applies["run"].isin(resources["run"])
     applies["affected"] = applies["run"].isin(complaints["run"])
     return Exposure(history, applies, resources, complaints, incidents)
+
+
+def _in_order(applies: pd.DataFrame) -> pd.DataFrame:
+    """Where times tie or are missing, file names decide, with build 9 before build 10."""
+    tied = applies.loc[applies.duplicated(["workspace", "time"], keep=False), "file"]
+    names = tied.str.replace(r"\d+", lambda number: number[0].zfill(12), regex=True)
+    ordered = applies.assign(name=names).sort_values(["workspace", "time", "name", "line"])
+    return ordered.drop(columns="name").reset_index(drop=True)
 
 
 def reached(history: History) -> pd.DataFrame:

@@ -46,10 +46,6 @@ def focus(
 
     if provider:
         resources, seen = keep("provider", [resolve_provider(history, provider)])
-    if version:
-        have = in_order(values("provider_version").unique())
-        picked = [v for v in have if has_prefix(v, as_prefix(version))]
-        resources, seen = keep("provider_version", _or_list(picked, "version", version, have))
     if resource_type:
         types = values("resource_type").drop_duplicates()
         picked = types[matching(types, resource_type)].tolist()
@@ -68,6 +64,11 @@ def focus(
         seen = seen[seen["problem_id"].isin(wanted)]
     if attribute or problem:
         resources = resources[resources["resource_type"].isin(seen["resource_type"].unique())]
+    # Last, so that a version which has cured the attribute shows zero, not "no such attribute".
+    if version:
+        have = in_order(values("provider_version").unique())
+        picked = [v for v in have if has_prefix(v, as_prefix(version))]
+        resources, seen = keep("provider_version", _or_list(picked, "version", version, have))
 
     picked_incidents = seen[["run_id", "address"]]
     incidents = exposure.incidents.merge(picked_incidents)

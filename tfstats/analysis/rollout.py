@@ -12,13 +12,14 @@ from tfstats.frames import Record, among, records
 from tfstats.versions import PARTIAL_VERSION, has_prefix
 
 MAX_CANARIES = 5
-_MISSED = 2  # failures that the old rate predicts
+_MISSED = 2  # episodes that the old rate predicts
 STATUSES = ("new", "unchanged", "gone", "untested")
 
 
 def by_version(sides: Sides) -> pd.DataFrame:
     table = sides.of_provider(rates(sides.exposure, ["provider", "provider_version"]))
-    return table[table["provider_version"].isin(sides.old_versions + sides.new_versions)]
+    ours = table["provider_version"].isin(sides.old_versions + sides.new_versions)
+    return table[ours].sort_values("provider_version")
 
 
 def by_workspace(sides: Sides) -> pd.DataFrame:
@@ -45,6 +46,7 @@ def compared_problems(sides: Sides, issues: list[KnownIssue]) -> list[Problem]:
         )
         for side in (sides.old_versions, sides.new_versions)
     )
+    episodes, on_new_runs = sides.episodes.table, sides.on_new.index[sides.on_new]
     chances = (new_applies / old_applies).fillna(0)
     for problem in problems:
         on_old, on_new = (
@@ -54,8 +56,12 @@ def compared_problems(sides: Sides, issues: list[KnownIssue]) -> list[Problem]:
         if on_new:
             problem.status = "unchanged" if on_old else "new"
         else:
-            expected = problem.run_count * chances.get(problem.resource_type, 0)
-            problem.status = "gone" if expected >= _MISSED else "untested"
+            own = episodes[episodes["problem_id"] == problem.id]
+            expected = max(len(own), len(problem.workspaces)) * chances.get(
+                problem.resource_type, 0
+            )
+            cured = (own["ending"] == "upgrade") & own["cleared_by"].isin(on_new_runs)
+            problem.status = "gone" if expected >= _MISSED or cured.any() else "untested"
         elsewhere = seen.loc[seen["problem_id"] == problem.id, "provider_version"].dropna()
         problem.versions = [str(version) for version in elsewhere.sort_values().unique()]
     return sorted(problems, key=lambda problem: STATUSES.index(problem.status))

@@ -4,6 +4,7 @@ import pandas as pd
 
 from tfstats.addresses import provider_name, short_name
 from tfstats.analysis.coverage import require_runs
+from tfstats.analysis.episodes import episodes_of
 from tfstats.analysis.exposure import exposure_of
 from tfstats.errors import TfstatsError
 from tfstats.frames import among, keep_runs
@@ -21,7 +22,13 @@ class Sides:
         self.provider = resolve_provider(history, provider)
         self.labels = tuple(v if v.count(".") > 1 else f"{v}.x" for v in (self.old, self.new))
 
-        used = history.providers[history.providers["provider"] == self.provider]
+        # 0.12's bare `aws` is this provider too, unless another namespace also has one.
+        bare = short_name(self.provider)
+        alike = {
+            name for name in history.providers["provider"].unique() if short_name(name) == bare
+        }
+        self._spellings = alike if len(alike - {bare}) == 1 else {self.provider}
+        used = self.of_provider(history.providers)
         versions = in_order(used["version"].dropna().unique())
         self.old_versions = [v for v in versions if self._side_of(v) == self.old]
         self.new_versions = [v for v in versions if self._side_of(v) == self.new]
@@ -46,13 +53,14 @@ class Sides:
         self.exposure = exposure_of(self.history)
         self.incidents = self.of_provider(self.exposure.incidents)
         self.resources = self.of_provider(self.exposure.resources)
+        self.episodes = episodes_of(self.exposure, self.incidents)
         version = self.resources["provider_version"]
         self.on_old = self._applies(version.isin(self.old_versions))
         self.on_new = self._applies(version.isin(self.new_versions))
         self.on_unknown = self._applies(version.isna())
 
     def of_provider(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table[table["provider"] == self.provider]
+        return table[table["provider"].isin(self._spellings)]
 
     def _applies(self, picked: pd.Series) -> pd.Series:
         return self.exposure.applies["run"].isin(self.resources.loc[picked, "run"])

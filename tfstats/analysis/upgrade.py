@@ -5,8 +5,7 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 import pandas as pd
 
-from tfstats.analysis.comparison import Comparison, compare, pooled, tally
-from tfstats.analysis.episodes import episodes_of
+from tfstats.analysis.comparison import Comparison, compare, pooled, ran_both, tally
 from tfstats.analysis.intervals import rise_interval
 from tfstats.analysis.sides import Sides
 from tfstats.errors import TfstatsError
@@ -52,7 +51,7 @@ def review_upgrade(
 def review(sides: Sides, tolerance: float) -> UpgradeReview:
     if not 0 < tolerance < 1:
         raise TfstatsError(f"tolerance is a share, such as 0.02 for two points, not {tolerance}")
-    episodes = episodes_of(sides.exposure, sides.incidents)
+    episodes = sides.episodes
     counts = tally(sides.exposure, episodes, sides.on_old, sides.on_new)
     effect = compare(counts)
     # Workspaces born on the new version are in no pair, yet their failures must block a green.
@@ -63,6 +62,7 @@ def review(sides: Sides, tolerance: float) -> UpgradeReview:
     else:
         verdict = "no_worse" if effect.workspaces and bound < tolerance else "not_enough_evidence"
     more = _more_applies(effect, tolerance) if verdict == "not_enough_evidence" else (None, None)
+    confounded = bool(sides.on_old.any() and sides.on_new.any()) and not ran_both(counts)
     stuck = episodes.table[episodes.table["ending"] == "open"]
     return UpgradeReview(
         sides.provider,
@@ -70,25 +70,32 @@ def review(sides: Sides, tolerance: float) -> UpgradeReview:
         sides.new,
         tolerance,
         verdict,
-        _reason(verdict, sides, effect, bound, tolerance),
+        _why_not(sides, effect, confounded) or _reason(verdict, sides, effect, bound, tolerance),
         effect,
-        not effect.workspaces and bool(sides.on_old.any() and sides.on_new.any()),
+        confounded,
         int(sides.on_unknown.sum()),
         *more,
         _warnings(sides, stuck[sides.on_new[stuck["last"]].to_numpy()]),
     )
 
 
-def _reason(verdict: str, sides: Sides, effect: Comparison, bound: float, tolerance: float) -> str:
-    old, new = sides.labels
-    for label, applied in ((new, sides.on_new), (old, sides.on_old)):
+def _why_not(sides: Sides, effect: Comparison, confounded: bool) -> str | None:
+    """Why there is nothing to compare, if so."""
+    for label, applied in zip(sides.labels, (sides.on_old, sides.on_new), strict=True):
         if not applied.any():
             return f"No apply has changed a resource on {label} yet."
-    if not effect.workspaces:
+    if confounded:
         return (
             "No workspace has run both versions, so the comparison is confounded: a difference "
             "may lie in the workspaces and not in the provider."
         )
+    if not effect.workspaces:
+        return "The workspaces that ran both versions have only retried earlier failures on one."
+    return None
+
+
+def _reason(verdict: str, sides: Sides, effect: Comparison, bound: float, tolerance: float) -> str:
+    old, new = sides.labels
     seen = (
         f"In the {count(effect.workspaces, 'workspace')} that ran both, "
         f"{percent(effect.new_rate)} of first attempts failed on {new} against "

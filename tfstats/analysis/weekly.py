@@ -74,6 +74,11 @@ class Week:
         sides = (self._baseline & exposed, self._this_week & exposed)
         return compare(tally(self.exposure, episodes_of(self.exposure), *sides))
 
+    @cached_property
+    def undated_affected(self) -> int:
+        applies = self.exposure.applies
+        return int((applies["affected"] & applies["time"].isna()).sum()) if self.start else 0
+
     def breakdown(self, *by: str) -> pd.DataFrame:
         """Rates over the half year that ends with this week, and any undated runs."""
         exposure = fold_actions(self.exposure) if "attribute" in by else self.exposure
@@ -179,12 +184,15 @@ class Week:
         if total["applies"] and not total["affected"]:
             lines.append(f"That many applies still allow a rate of up to {percent(total['high'])}.")
         lines.append(f"{count(total['failed'], 'apply')} failed in all, for any reason.")
+        if self.undated_affected:
+            undated = count(self.undated_affected, "undated apply")
+            lines.append(f"Also, {undated} hit an inconsistency, in an unknown week.")
         return lines
 
     def _noise(self) -> str:
         test = self.comparison
         if not test.workspaces:
-            return "No workspace applied in both periods, so the difference could be noise."
+            return "Retries aside, no workspace applied in both periods, so this could be noise."
         if not test.direction:
             return "Counting retries once, the difference could be noise."
         word, p = ("rise", test.p_higher) if test.direction == "higher" else ("fall", test.p_lower)

@@ -64,8 +64,11 @@ def explain(
         wider = Selection(history, layout, trust_mtime, since=since, until=until)
         wider = replace(wider, workspace=workspace, exclude=exclude)
         wider.cache = not no_cache
-        past = explanation.Past(wider.load())
+        linked = wider.load()
+        past = explanation.Past(linked)
         wider.say_what_was_read()
+        # The history may hold this very log, joined to its plan job and that job's versions.
+        own = explanation.same_logs_in(linked, own) or own
     found = [explanation.explain(own, row, issues, past) for row in records(own.incidents)]
     if show_values:
         _add_values(found, log)

@@ -12,6 +12,7 @@ NOT_ENTERED_VERDICT = ("skipped", "a tool's own folder, not entered")
 
 _CONFIGURATION = (".tf", ".tf.json", ".tofu", ".tfvars", ".hcl")
 _NEVER_LOGS = (*_CONFIGURATION, SIDECAR, "tfplan", ".tfstate", ".backup", ".DS_Store", "README.md")
+_ARTEFACT = re.compile(r"\..*|.*\.(?:plan|bin)|(?:tf)?plan\.(?:json|out|cache)|outputs?\.json")
 _NUMBERED = re.compile(r"(.*/)?-?\d+_([^/]+)\.txt")
 
 
@@ -71,7 +72,7 @@ def _locks(files: Mapping[str, Found]) -> dict[str, str]:
     logs: dict[str, list[str]] = {p: [] for p in files if p.endswith(LOCK_FILE)}
     for path in files if logs else ():
         folder, slash, name = path.rpartition("/")
-        if not name.startswith(".") and not name.endswith(_NEVER_LOGS):
+        if not name.endswith(_NEVER_LOGS) and not _ARTEFACT.fullmatch(name):
             logs.get(folder + slash + LOCK_FILE, []).append(path)
     return {paths[0]: lock for lock, paths in logs.items() if len(paths) == 1}
 

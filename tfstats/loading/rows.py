@@ -5,15 +5,18 @@ the seven tables the list of its rows.
 """
 
 import hashlib
+import json
 from collections import Counter, defaultdict
 from typing import Any
 
 import pyarrow as pa
 
-from tfstats import causes, schema
+from tfstats import schema
 from tfstats.addresses import attribute_of, resource_type
+from tfstats.loading.incidents import incident_row
 from tfstats.loading.provenance import Provenance
 from tfstats.loading.providers import RunProviders
+from tfstats.loading.sidecars import Sidecar
 from tfstats.parsing.records import Complaint, ParsedLog, Run
 from tfstats.safety import printable, scrub, web_link, without_tokens
 
@@ -67,7 +70,9 @@ class Batch:
         return pa.table(columns)
 
     def add_file(self, name: str, role: str, status: str, note: str | None = None) -> None:
-        self._rows["files"].append((file_label(name), role, status, note and printable(note), None))
+        self._rows["files"].append(
+            (file_label(name), role, status, note and printable(note), None, False)
+        )
 
     def add_log(self, name: str, log: ParsedLog, provenance: Provenance, note: str | None) -> None:
         name = file_label(name)
@@ -84,9 +89,10 @@ class Batch:
         time, source = provenance.time_of(log.runs[0])
         workspace, _ = provenance.workspace_of(log.runs[0])
         identity = f"{log.digest} {source != 'mtime' and time} {provenance.commit} {workspace!a}"
+        described = bool(provenance.locked) or provenance.sidecar != Sidecar()
         note = "; ".join(filter(None, (cut_off, note))) or None
         self._rows["files"].append(
-            (name, "log", "truncated" if cut_off else "read", note, identity)
+            (name, "log", "truncated" if cut_off else "read", note, identity, described)
         )
 
     def _add_run(self, run_id: str, file: str, run: Run, provenance: Provenance) -> None:
@@ -110,8 +116,9 @@ class Batch:
                 *run.counts,
                 provenance.sidecar.simulated,
                 provenance.commit or provenance.job,
-                run.applying and not run.has_plan,
+                run.applying and not run.has_plan and (run.failed or any(run.counts)),
                 run.url,
+                _attributes_to_come(run),
             )
         )
         rows["changes"] += [
@@ -140,38 +147,17 @@ class Batch:
                 fatal[c.address].append(c)
         results = [c for c in run.complaints if c.tolerated and c.kind == "result_after_apply"]
         for complaints in fatal.values():
-            self._rows["incidents"].append(_incident(run_id, run, complaints, providers, results))
+            self._rows["incidents"].append(
+                incident_row(run_id, run, complaints, providers, results)
+            )
 
 
-def _incident(
-    run_id: str,
-    run: Run,
-    complaints: list[Complaint],
-    providers: RunProviders,
-    results: list[Complaint],
-) -> tuple[Any, ...]:
-    first = complaints[0]
-    address = first.address or ""
-    type_name, change = resource_type(address), run.changes.get(address)
-    attributes = sorted({name for c in complaints if (name := attribute_of(c.path))})
-    about_action = causes.turned_unknown(complaints) > 1 or any(
-        c.symptom == "action_changed" for c in complaints
-    )
-    upstream = [c for c in results if c.address != address and c.line < first.line]
-    planned = run.planned_attributes.get(address)
-    return (
-        run_id,
-        first.line,
-        min(c.kind for c in complaints),  # the engine's order of errors varies from run to run
-        "apply" if run.applying else "plan",
-        first.address,
-        type_name,
-        providers.blamed_by(first, type_name),
-        schema.ACTION if about_action else min(attributes, default=None),
-        " ".join(attributes),
-        " ".join(sorted({c.symptom for c in complaints})),
-        None if planned is None else " ".join(planned),
-        *causes.diagnose(causes.Incident(complaints, change.action if change else None, upstream)),
+def _attributes_to_come(run: Run) -> str | None:
+    """A plan's attribute names, for an apply in another job."""
+    if run.command != "plan" or not run.planned_attributes:
+        return None
+    return json.dumps(
+        {address: " ".join(names) for address, names in run.planned_attributes.items()}
     )
 
 

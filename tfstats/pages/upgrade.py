@@ -52,7 +52,7 @@ class UpgradePage:
         result, effect = self._review, self._review.effect
         facts = []
         if effect.old_trials and effect.new_trials:
-            how = "pooled, so confounded" if result.confounded else "within workspaces"
+            how = "within workspaces" if effect.workspaces else "pooled over workspaces"
             interval = f"95% interval {points(effect.low)} to {points(effect.high)}"
             tally = (
                 f"{effect.new_episodes:,} of {effect.new_trials:,} first attempts failed on "

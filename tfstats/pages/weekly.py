@@ -33,7 +33,8 @@ class WeeklyPage:
         if week.start:
             sunday = week.start + timedelta(days=6)
             period = f"Week {week.name}, {week.start:%d %B} to {sunday:%d %B %Y} (UTC) "
-        tone = "bad" if week.total["affected"] else "good" if week.total["applies"] else ""
+        calm = week.total["applies"] and not week.undated_affected
+        tone = "bad" if week.total["affected"] else "good" if calm else ""
         partial = week.partial and h.join(h.badge("partial"), "The logs stop before the week does.")
         return Section(
             parts.opening(week.history, period, partial or None),

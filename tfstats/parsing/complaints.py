@@ -8,7 +8,8 @@ from tfstats.parsing.records import Complaint
 
 
 def _sentence(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern.replace(" ", r"\s++"))
+    """Its spaces match any gap, even none: pasting can glue two lines together."""
+    return re.compile(pattern.replace(" ", r"\s*+"))
 
 
 _ADDRESS = rf'(?P<address>(?:[^\s,"]++|{QUOTED}|\s){{1,60}}?)'
@@ -37,8 +38,8 @@ _SENTENCES = [
         (
             "result_after_apply",
             None,
-            rf"applying changes to {_ADDRESS},? provider {_PROVIDER} produced an unexpected new "
-            r"value(?::| for)\s*",
+            rf"applying (?:the )?changes to {_ADDRESS},? provider {_PROVIDER} "
+            r"produced an unexpected new value(?::| for)\s*",
         ),
         ("invalid_plan", None, rf"Provider {_PROVIDER} planned an invalid value for {_FUSED}:"),
         (
@@ -66,7 +67,7 @@ _SYMPTOMS = {
     "object_appeared": r"(?:[Rr]oot \w+ )?was absent, but now present",
     "was_null": r"was null, but now",
     "became_null": r"was (?:(?!but now).)*+but now null\b",
-    "value_changed": r"was\b|final value\b",
+    "value_changed": r"was(?:\b|cty)|final value\b",
     "element_appeared": r"new (?:element|block key)\b",
     "element_vanished": r"(?:element|block key) \S+ has vanished",
     "set_mismatch": r"(?:planned|actual) set element",

@@ -59,11 +59,15 @@ class Diagnostics:
         self._bare_heading = None if complaint.address else complaint
 
     def on_detail(self, event: Event) -> None:
-        if complaint := complaints.read_detail(self._detail(self.start), None):
-            run, bare = self.book.current, self._bare_heading
-            if run and bare and bare.kind == complaint.kind and bare in run.complaints[-1:]:
-                run.complaints.pop()  # other output came between this detail and its heading
-                complaint.line = bare.line
+        """A detail whose heading is lost, or was parted from it by other output."""
+        run, bare = self.book.current, self._bare_heading
+        if not (run and run.complaints and run.complaints[-1] is bare):
+            bare = None
+        complaint = complaints.read_detail(self._detail(self.start), bare.kind if bare else None)
+        if complaint and complaint.address:
+            if run and bare:
+                run.complaints.pop()
+            complaint.line, complaint.headless = bare.line if bare else 0, not bare
             self._complain(complaint)
 
     on_headless_address = on_detail

@@ -65,10 +65,8 @@ def _run_for(line: int, unit: str | None, runs: list[Run]) -> Run:
 def _record(run: Run, message: Complaint | OtherError) -> None:
     if isinstance(message, OtherError):
         record_error(run, message)
-    elif message.tolerated:
-        run.complaints.append(message)
     else:
-        if message.kind != "invalid_plan":
+        if message.kind != "invalid_plan" and not message.tolerated:
             run.applying, run.command = True, run.command or "apply"
         record_complaint(run, message)
     settle(run)

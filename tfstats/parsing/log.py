@@ -10,6 +10,7 @@ from tfstats.parsing.decoding import chunks
 from tfstats.parsing.passages import Clock, Passage
 from tfstats.parsing.reader import Reader
 from tfstats.parsing.records import ParsedLog, Run
+from tfstats.parsing.reunion import reunite
 from tfstats.parsing.runs import seal
 from tfstats.parsing.units import UnitSplitter
 from tfstats.parsing.unwrapping import unwrap
@@ -57,7 +58,7 @@ def _gather(readers: Readers) -> list[Run]:
     has_units = any(unit and not echo and r.book.runs for (unit, echo), r in readers.items())
     for (unit, echo), reader in readers.items():
         echoed += [(unit, message) for message in reader.echoed]
-        for run in reader.book.runs:
+        for run in reunite(reader.book.runs):
             # Some Terragrunt versions leave the unit off standard error.
             if echo or (has_units and unit is None and run.failed and not run.planning):
                 echoed += echoes.messages_of([run])
@@ -71,9 +72,11 @@ def _gather(readers: Readers) -> list[Run]:
         if reader.first_sign and not echo and unit not in with_runs and (unit or not runs):
             book = reader.book
             runs.append(Run(*reader.first_sign, unit, book.workspace, versions=book.versions))
+    runs.sort(key=lambda run: run.line)
+    last = {(run.unit, run.workspace): run for run in runs}
     for run in runs:
-        seal(run)
-    return sorted(runs, key=lambda run: run.line)
+        seal(run, awaits_apply=run.command == "plan" and last[run.unit, run.workspace] is run)
+    return runs
 
 
 def _share_facts(

@@ -37,7 +37,7 @@ _ANCHOR = re.compile(
     rf"|\d\d:\d\d:\d\d\.\d{{3}} (?:STDOUT|STDERR|INFO +(?:\[\S+\] )?(?:terraform|tofu):)"
     rf"|{LINE_STARTERS}"
 )
-_NOT_A_PREFIX = re.compile(r'^[\s*+~-]*$|-exec\): |^\s*[-+~]? *"?[\w-]+"? += |^\s+[-+~]? *"$')
+_NOT_A_PREFIX = re.compile(r'^[\s*~]*$|-exec\): |^\s*[-+~]? *"?[\w-]+"? += |^\s+[-+~]? *"$')
 _TOKEN = re.compile(r"[A-Za-z0-9]+|\s+|.")
 _LOOSE_TOKEN = re.compile(r"\w[\w./-]*|\s+|.")
 _VARYING_WORD = re.compile(
@@ -113,11 +113,14 @@ def _shape_in(text: str, prefix: str, start: int) -> str | None:
     after = text[start : start + 5000].split("\n")[1:]
     before, after = ([line for line in lines if line.strip()] for lines in (before, after))
     around = before + after[:-1]
-    if len(around) > 3 and re.search(r"[^\w\s./-]", prefix):
+    signs_only = not prefix.strip(" +-")  # a diff's marks, or merely a list's bullets
+    if len(around) > 3 and (signs_only or re.search(r"[^\w\s./-]", prefix)):
         # On nearly every line: its words may vary too, as thread and logger names do.
         loose = _shape(prefix, loose=True)
         if sum(bool(re.match(loose, line)) for line in around) >= 0.95 * len(around):
             return loose
+    if signs_only:
+        return None
     strict = _shape(prefix, loose=False)
     return strict if any(re.match(strict, line) for line in before[-1:] + after[:1]) else None
 

@@ -103,6 +103,8 @@ class Reader(Diagnostics):
             if address[-1].isdigit():
                 address = modern(address)
             step(address, action, status, _seconds(elapsed) if elapsed else None)
+        if (run := self.book.current) and run.applying:
+            run.progressed = True
 
     def on_apply_summary(self, event: Event) -> None:
         counts = {
@@ -127,7 +129,7 @@ class Reader(Diagnostics):
     # Engines and providers
 
     def on_engine(self, event: Event) -> None:
-        if engine := _ENGINES.get(event[0].lstrip("\n \t>*_`")[0]):
+        if engine := _ENGINES.get(event[0].lstrip("\n \t>*_`•-")[0]):
             self.book.engine = engine
             self.first_sign = self.first_sign or self._here()
 
@@ -171,7 +173,7 @@ class Reader(Diagnostics):
     def on_logged_command(self, event: Event) -> None:
         self._announce(event["argument"])
         if self.book.expected:
-            self.book.open()
+            self.book.open().logged = True
 
     def on_shell(self, event: Event) -> None:
         self._announce(event["verb"])

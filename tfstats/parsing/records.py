@@ -18,6 +18,7 @@ class Complaint:
     words: str = ""
     tolerated: bool = False
     line: int = 0
+    headless: bool = False  # found without its heading
 
 
 @dataclass(slots=True)
@@ -34,7 +35,7 @@ class Change:
     seconds: float | None = None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Run:
     line: int
     started_at: datetime | None = None
@@ -58,6 +59,8 @@ class Run:
     saved: bool = False
     has_plan: bool = False  # its own, or a saved one from the same log
     applying: bool = False
+    progressed: bool = False  # on the console, not only in TF_LOG
+    logged: bool = False  # opened by TF_LOG
     failed: bool = False
     late: bool = False  # its errors came after a later run
 

@@ -139,7 +139,7 @@ class RunBook:
         if command == "destroy":
             run.command = command
         run.counts, run.outcome = counts, "succeeded"
-        for change in run.changes.values():  # -concise prints no progress
+        for change in run.changes.values() if any(counts) else ():  # -concise prints no progress
             change.status = "done"
         self.close()
 
@@ -151,9 +151,7 @@ class RunBook:
     # Failing
 
     def complain(self, complaint: Complaint) -> None:
-        if complaint.tolerated:
-            self.open().complaints.append(complaint)
-        elif complaint.kind == "invalid_plan":
+        if complaint.tolerated or complaint.kind == "invalid_plan":
             record_complaint(self.open(), complaint)
         else:
             record_complaint(self._interrupted_apply() or self.apply(), complaint)
@@ -171,14 +169,8 @@ class RunBook:
         settle(run, cut_off=cut_off)
         saved = self._saved_plan
         if run.command == "plan" and run.outcome == "succeeded":
-            if (
-                saved
-                and saved.saved
-                and not run.saved
-                and run.changes
-                and run.changes == saved.changes
-            ):
-                return  # `show` printing the saved plan again
+            if saved and _shown_again(saved, run):
+                return
             self._saved_plan = run
         self.runs.append(run)
         self._since_init.append(run)
@@ -208,6 +200,9 @@ class RunBook:
 
 def record_complaint(run: Run, complaint: Complaint) -> None:
     """The engine never says the same thing twice, except about a set's nameless elements."""
+    if complaint.tolerated:  # and these, once while planning and once while applying
+        run.complaints.append(complaint)
+        return
     said = (complaint.kind, complaint.address, complaint.path, "".join(complaint.words.split()))
     if said not in run.heard or "[...]" in (complaint.path or "") or not complaint.address:
         run.heard.add(said)
@@ -235,12 +230,13 @@ def settle(run: Run, *, cut_off: bool = False) -> None:
         run.counts = (None, None, None)
 
 
-def seal(run: Run) -> None:
-    """Keep the attribute names of the resources that failed, and let the plan's text go."""
-    for complaint in run.complaints:
-        address = complaint.address
-        if address and address not in run.planned_attributes and run.plan_texts.get(address):
-            run.planned_attributes[address] = changed_attributes(run.plan_texts[address], address)
+def seal(run: Run, *, awaits_apply: bool = False) -> None:
+    """Keep the attribute names of resources that failed, or still may; drop the plan's text."""
+    wanted = {c.address for c in run.complaints if c.address and not c.tolerated}
+    if awaits_apply:
+        wanted |= {a for a, change in run.changes.items() if change.action in ("update", "replace")}
+    if wanted and run.plan_texts:
+        run.planned_attributes = changed_attributes(run.plan_texts, wanted)
     if run.applying and run.planned:  # not for plans, whose rows would outnumber all others
         for address in run.refreshed:
             if address not in run.changes and ".data." not in f".{address}":
@@ -254,6 +250,11 @@ def _fail(run: Run, address: str | None) -> None:
         run.outcome = "failed"
     if address and run.applying:
         run.changes.setdefault(address, Change(None)).status = "failed"
+
+
+def _shown_again(plan: Run, run: Run) -> bool:
+    """`show` prints a saved plan just as `plan` did, less the closing note."""
+    return plan.saved and not run.saved and bool(run.changes) and run.changes == plan.changes
 
 
 def _still_planned(run: Run, address: str) -> bool:

@@ -55,14 +55,14 @@ ENGINE = "[TO](?:erraform|penTofu)"
 DEPOSED = r"(?: \(deposed[^)\n]{0,40}\)|)"
 LEVEL = r"\[[A-Z]{4,5}\] ++"
 _DETAIL_OPENERS = (
-    r"When\s+(?:expanding\s+the\s+plan|applying\s+changes\s+to)\b",
+    r"When\s+(?:expanding\s+the\s+plan|applying\s+(?:the\s+)?changes\s+to)\b",
     r"After\s+(?:the\s+apply\s+operation,|applying\s+a\s+\w+\s+plan,)",
     r'Provider\s+\\?"\S+\s+(?:planned\s+an?\s|has\s+indicated|returned\s+a\s+value\s+for)',
 )
 DETAIL = "|".join(_DETAIL_OPENERS)
 TOLERATED = (
     rf"Provider (?P<tolerated_provider>{QUOTED}|\S+) produced an (?P<tolerated_what>invalid plan"
-    rf"|unexpected new value) for (?P<tolerated_address>{ADDRESS}), but we are tolerating it"
+    rf"|unexpected new value)\s+for\s+(?P<tolerated_address>{ADDRESS}), but we are tolerating it"
 )
 PLANNED = rf"# ({ADDRESS}){DEPOSED} ({'|'.join(PLANNED_ACTIONS)})"
 PLAN_SUMMARY = (
@@ -135,12 +135,18 @@ _EVENTS: list[tuple[str, str]] = [
     ),
     # `Terraform v1.5.7`; without the `v` it opens a -json run
     ("banner", rf"{ENGINE} (?P<v>v?)(?P<banner_version>{VERSION})"),
-    ("engine_version", rf"[TtO](?:erraform|penTofu)[ _][Vv]ersion: v?(?P<version>{VERSION})"),
+    # As 0.11 reports it, and as the templates of bug reports ask for it
+    (
+        "engine_version",
+        r"[-TtO](?: [TO])?(?:erraform|penTofu)[ _][Vv]ersion[:*]++ ++[`*]*+"
+        rf"(?:{ENGINE} )?v?(?P<version>{VERSION})",
+    ),
     ("engine", rf"{ENGINE} (?:has (?:been|compared|created)|detected|acquires|does not)"),
     # `- Installed hashicorp/aws v5.1.0`; up to 0.12, `- Downloading plugin for provider "aws"`
     ("installed", r"- (?:Install|Using|Detected previously|Downloading plugin for).*"),
     # `+ provider registry.terraform.io/hashicorp/aws v5.1.0`, `+ provider.aws v2.1.0`
     ("listed", r"[-+] provider[ .].*"),
+    ("listed", r"provider[ .]\S+ v\d.*"),
     ("listed", r"Stack trace from the terraform-provider-.*"),
     ("listed", r"[a-zA-Z][\w.-]*+/[\w/-]++ v\d.*"),
     # 0.11's plan: `-/+ aws_instance.web (new resource required)`
@@ -184,7 +190,7 @@ _EVENTS: list[tuple[str, str]] = [
 _HAS_OWN_NAMES = ("resource", "logged")
 # The group that closes last names the event. Attribute lines, the bulk of a plan, go first.
 EVENT = re.compile(
-    r'\n *+(?![-+~] [\w"]++ ++=|[\n}\]])[ \t>*_`]*+(?:'
+    r'\n *+(?![-+~] [\w"]++ ++=|[\n}\]])[ \t>*_`•]*+(?:'
     + "|".join(
         pattern if name in _HAS_OWN_NAMES else f"{pattern}(?P<{name}__{index}>)"
         for index, (name, pattern) in enumerate(_EVENTS)
