@@ -21,7 +21,7 @@ def large() -> list[bytes]:
 
 
 def trace() -> list[bytes]:
-    """A made-up apply of 600 resources, with 40 MB of recorded TF_LOG=TRACE lines among its own."""
+    """A made-up apply of 600 resources, with 27 MB of recorded TF_LOG lines among its own."""
     recorded = (RECORDED / "flaky-tflog-trace.log").read_text(encoding="utf-8").splitlines(True)
     noise = cycle(
         line

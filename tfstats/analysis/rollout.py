@@ -96,6 +96,13 @@ def tolerated_changes(sides: Sides) -> list[Record]:
     ]
 
 
+def sides_without_warnings(sides: Sides) -> list[str]:
+    rows = sides.history.inconsistencies
+    warned = rows.loc[rows["tolerated"], "run_id"]
+    runs = zip(sides.labels, (sides.old_runs, sides.new_runs), strict=True)
+    return [label for label, ids in runs if not among(ids, warned).any()]
+
+
 def untried_types(sides: Sides) -> list[str]:
     return sorted(_types(sides, sides.old_versions) - _types(sides, sides.new_versions))
 

@@ -168,7 +168,13 @@ class UpgradePage:
             for change in rollout.tolerated_changes(self._sides)
         ]
         head = ["Resource type", "Attribute", "Warning"]
-        return Section(h.table(head, rows, shown=5) if rows else h.p("None appeared or vanished."))
+        if not rows:
+            return Section(h.p("None appeared or vanished."))
+        doubts = [
+            h.notice(f"No run on {label} logged any such warning: TF_LOG may just have been off.")
+            for label in rollout.sides_without_warnings(self._sides)
+        ]
+        return Section(*doubts, h.table(head, rows, shown=5))
 
     def known_issues(self) -> Section:
         rows = [

@@ -24,10 +24,11 @@ _KNOWN = [
 _STAMPED = re.compile(r"\n *+[\d\[]")
 _GH_VIEW = re.compile(rf"\t[^\t\n]{{0,200}}+\t{_TIME}")
 _GH_COLUMNS = re.compile(r"\n[^\t\n]{1,200}+\t[^\t\n]{0,200}+\t")
-_TRACE = re.compile(
-    r"\n(?:20[^\n\[]{15,32}+\[(?:TRACE\] |DEBUG\] provider\.)"
-    r'|\{"@level":"trace","@message":")(?!getprov|Config\.Ver).*+'
+_TRACE_LINE = (
+    r'\n(?:20[^\n\[]{15,32}+\[(?:TRACE\] |DEBUG\] provider\.)|\{"@level":"trace","@message":")'
+    r"(?!getprov|Config\.Ver).*+"
 )
+_TRACE = re.compile(rf"{_TRACE_LINE}(?:{_TRACE_LINE})*")
 _FLUSH_LEFT = re.compile(r"\n\S")
 _GUTTER = re.compile(r"\n(?: *+│ ?)+")
 
@@ -49,13 +50,22 @@ _HEAD = 2**16
 
 
 def drop_trace_lines(passage: Passage) -> Passage:
-    """Blank TF_LOG's TRACE lines, which say nothing but a plugin's version, again and again."""
+    """Drop most of a large TF_LOG, which says nothing but a plugin's version, again and again."""
     text = passage.text
     if len(text) < _HEAD or not _TRACE.search(text, 0, _HEAD):
         return passage
-    plugin = text.find("terraform-provider-", 0, _HEAD)
-    keep = max(text.find("\n", plugin), 0) if plugin >= 0 else 0
-    return passage.with_text(text[:keep] + _TRACE.sub("\n", text[keep:]))
+    first_plugin = text.find("terraform-provider-", 0, _HEAD)
+    kept: list[str] = []
+    numbers: list[int] = []
+    position = index = 0
+    for stretch in _TRACE.finditer(text, first_plugin + 1):
+        start, end = stretch.span()
+        kept.append(text[position:start])
+        lines = kept[-1].count("\n")
+        numbers += passage.numbers[index : index + lines]
+        position, index = end, index + lines + text.count("\n", start, end)
+    numbers += passage.numbers[index : index + text.count("\n", position)]
+    return Passage("".join(kept) + text[position:], numbers)
 
 
 def dedent(passage: Passage) -> Passage | None:
