@@ -216,7 +216,9 @@ def test_every_section_renders_for_the_recorded_logs():
     ):
         sections = [getattr(page, name)() for name in dir(page) if not name.startswith("_")]
         assert all(getattr(section, "png", None) or repr(section) for section in sections)
-    assert "TF_LOG may just have been off" in repr(UpgradePage(tfstats.load(), "aws", "4", "5").tolerated())
+    assert "TF_LOG may just have been off" in repr(
+        UpgradePage(tfstats.load(), "aws", "4", "5").tolerated()
+    )
     advice = repr(WeeklyPage(history).summary())
     assert all(
         mend in advice for mend in ("--trust-mtime", "terraform version", "guessed from folder")

@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from tfstats.addresses import short_name
 from tfstats.analysis.rates import GROUPINGS
 from tfstats.charts import style
 from tfstats.frames import records
-from tfstats.phrases import count, percent
+from tfstats.phrases import count, named, percent
+
+_VERSIONS_EACH = 8
 
 
 def bars(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 14) -> Axes:
@@ -52,7 +55,7 @@ def bars(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 14) -> Axes
                 color=colour,
             )
     if len(shown) < len(table):
-        note = f"the {len(shown)} of {len(table):,} with the most affected applies"
+        note = f"{len(shown)} of {len(table):,} shown, chosen by their affected applies"
         ax.set_xlabel(note, color=style.MUTED, fontsize=style.FONT - 1)
     style.set_title(ax, _finding(shown, names, keys))
     style.set_key(ax, style.kinds_key(), below=32 if ax.get_xlabel() else 18)
@@ -61,10 +64,15 @@ def bars(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 14) -> Axes
 
 def _pick(table: pd.DataFrame, keys: list[str], most: int) -> pd.DataFrame:
     """Unknown keeps its place ahead of other unaffected groups."""
-    ranks = table.assign(unknown=table[keys].isna().any(axis="columns"), rest=0)
-    if "provider" in keys:  # then the clean versions of the providers that fail
-        ranks["rest"] = table.groupby("provider", dropna=False)["affected"].transform("sum")
-    ranks = ranks.sort_values(["affected", "rest", "unknown", "applies"], ascending=False)
+    ranks = table.assign(unknown=table[keys].isna().any(axis="columns"))
+    ranks = ranks.sort_values(["affected", "unknown", "applies"], ascending=False)
+    if keys == ["provider", "provider_version"]:
+        # A failing version says little without its provider's other versions beside it.
+        providers = ranks.groupby("provider", dropna=False)
+        ranks["total"] = providers["affected"].transform("sum")
+        ranks["first"] = (providers.cumcount() < _VERSIONS_EACH) & (ranks["total"] > 0)
+        ranks["leads"] = providers["affected"].transform("max") == ranks["affected"].max()
+        ranks = ranks.sort_values(["first", "leads", "total", "provider"], ascending=False)
     picked = ranks.index[:most]
     ordered = any(key.endswith("version") or key == "week" for key in keys)
     return table.loc[picked.sort_values() if ordered else picked]
@@ -72,7 +80,10 @@ def _pick(table: pd.DataFrame, keys: list[str], most: int) -> pd.DataFrame:
 
 def _name(row: dict[str, object], keys: list[str]) -> str:
     width = 40 // max(len(keys), 1) + 6 * (len(keys) > 1)
-    return "  ".join(style.label(row[key], width) for key in keys) or "all applies"
+    names = {key: named(row[key]) for key in keys}
+    if len(names.get("provider", "")) > width:
+        names["provider"] = short_name(names["provider"])
+    return "  ".join(style.label(name, width) for name in names.values()) or "all applies"
 
 
 def _finding(shown: pd.DataFrame, names: list[str], keys: list[str]) -> str:

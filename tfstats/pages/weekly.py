@@ -14,7 +14,7 @@ from tfstats.pages import parts
 from tfstats.pages.html import Picture, Section
 from tfstats.phrases import count, named, some
 
-_MOST_DETAILED = 60
+_MOST_DETAILED, _MOST_UNFOLDED = 60, 8
 
 
 class WeeklyPage:
@@ -32,7 +32,8 @@ class WeeklyPage:
         period = "All logs"
         if week.start:
             sunday = week.start + timedelta(days=6)
-            period = f"Week {week.name}, {week.start:%d %B} to {sunday:%d %B %Y} (UTC) "
+            days = f"{week.start.day} {week.start:%B} to {sunday.day} {sunday:%B %Y}"
+            period = f"Week {week.name}, {days} (UTC) "
         calm = week.total["applies"] and not week.undated_affected
         tone = "bad" if week.total["affected"] else "good" if calm else ""
         partial = week.partial and h.join(h.badge("partial"), "The logs stop before the week does.")
@@ -101,6 +102,8 @@ class WeeklyPage:
     def runs(self) -> Section:
         week = self._week
         details = [parts.problem_detail(problem) for problem in week.problems[:_MOST_DETAILED]]
+        if rest := details[_MOST_UNFOLDED:]:
+            details[_MOST_UNFOLDED:] = [h.folded(count(len(rest), "more problem"), *rest)]
         others = week.other_problems
         if others:
             summary = f"{count(len(others), 'other problem')} in the charts, from outside this week"
