@@ -24,9 +24,11 @@ _KNOWN = [
 _STAMPED = re.compile(r"\n *+[\d\[]")
 _GH_VIEW = re.compile(rf"\t[^\t\n]{{0,200}}+\t{_TIME}")
 _GH_COLUMNS = re.compile(r"\n[^\t\n]{1,200}+\t[^\t\n]{0,200}+\t")
+# Kept: the lines that give a provider's version, or say that a change has begun.
 _TRACE_LINE = (
-    r'\n(?:20[^\n\[]{15,32}+\[(?:TRACE\] |DEBUG\] provider\.)|\{"@level":"trace","@message":")'
-    r"(?!getprov|Config\.Ver).*+"
+    r"\n(?:20[^\n\[]{15,32}+\[(?:TRACE\] (?!getprov|Config\.Ver)"
+    r"|DEBUG\] (?!provider: starting|plugin|[^:\n]*+: applying|[\w.-]++\[))"
+    r'|\{"@level":"trace","@message":"(?!getprov|Config\.Ver)).*+'
 )
 _TRACE = re.compile(rf"{_TRACE_LINE}(?:{_TRACE_LINE})*")
 _FLUSH_LEFT = re.compile(r"\n\S")
