@@ -40,14 +40,14 @@ def file_summary(history: History) -> str:
     for status in ("duplicate", "skipped", "unreadable"):
         if tally.get(status):
             parts.append(f"{count(tally[status], 'file')} {status}")
-    if flawed := len(flawed_companions(history)):
+    if flawed := int(is_flawed_sidecar(files).sum()):
         parts.append(f"{count(flawed, 'sidecar')} with a mistake")
     return ", ".join(parts)
 
 
-def flawed_companions(history: History) -> pd.DataFrame:
-    files = history.files
-    return files[(files["role"] == "sidecar") & (files["status"] == "read") & files["note"].notna()]
+def is_flawed_sidecar(files: pd.DataFrame) -> pd.Series:
+    """Read, but with a key that could not be used."""
+    return (files["role"] == "sidecar") & (files["status"] == "read") & files["note"].notna()
 
 
 def coverage_of(exposure: Exposure) -> Coverage:

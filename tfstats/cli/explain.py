@@ -1,7 +1,6 @@
 """`tfstats explain`: an answer in the terminal, without Jupyter."""
 
 import json
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -61,8 +60,15 @@ def explain(
     require_runs(own)
     past = None
     if history:
-        wider = Selection(history, layout, trust_mtime, since=since, until=until)
-        wider = replace(wider, workspace=workspace, exclude=exclude)
+        wider = Selection(
+            history,
+            layout,
+            trust_mtime,
+            since=since,
+            until=until,
+            workspace=workspace,
+            exclude=exclude,
+        )
         wider.cache = not no_cache
         linked = wider.load()
         past = explanation.Past(linked)

@@ -36,7 +36,7 @@ class Selection:
     remarks: list[str] = field(default_factory=list, init=False)
 
     def load(self) -> "tfstats.History":
-        from tfstats.analysis.coverage import file_summary, flawed_companions, require_runs
+        from tfstats.analysis.coverage import file_summary, is_flawed_sidecar, require_runs
         from tfstats.history import describe, matching
 
         with ExitStack() as stack:
@@ -61,9 +61,7 @@ class Selection:
         if history.runs.empty:
             raise TfstatsError(f"no run is left after the filters; the logs hold {describe(whole)}")
         files = history.files
-        flawed = files[
-            (files["status"] == "unreadable") | files.index.isin(flawed_companions(history).index)
-        ]
+        flawed = files[(files["status"] == "unreadable") | is_flawed_sidecar(files)]
         self.remarks = [SIMULATED] * bool(history.runs["simulated"].any())
         self.remarks += [
             f"{file}: {note}" for file, note in flawed[["file", "note"]].head(5).to_numpy()

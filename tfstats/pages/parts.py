@@ -2,14 +2,14 @@
 
 from markupsafe import Markup
 
-from tfstats.analysis.coverage import Coverage, flawed_companions
+from tfstats.analysis.coverage import Coverage, is_flawed_sidecar
 from tfstats.analysis.known import KnownIssue, Match
 from tfstats.analysis.problems import Problem
 from tfstats.causes import CAUSES
 from tfstats.frames import Record, records
 from tfstats.history import History
 from tfstats.pages import html as h
-from tfstats.phrases import KIND_NAMES, SIMULATED, count, named, some
+from tfstats.phrases import KIND_NAMES, SIMULATED, count, named
 
 
 def opening(history: History, *subtitle: object) -> Markup:
@@ -30,7 +30,7 @@ def coverage(facts: Coverage) -> Markup:
 
 def files_not_read(history: History) -> Markup:
     files = history.files
-    flawed = files[(files["status"] != "read") | files.index.isin(flawed_companions(history).index)]
+    flawed = files[(files["status"] != "read") | is_flawed_sidecar(files)]
     if flawed.empty:
         return h.p("Every file was read.")
     order = {"unreadable": 0, "read": 1, "truncated": 2, "skipped": 3, "duplicate": 4}
@@ -99,6 +99,6 @@ def problem_detail(problem: Problem) -> Markup:
 
 
 def extent(problem: Problem, noun: str = "apply") -> Markup:
-    where = some(problem.workspaces, 1) if len(problem.workspaces) < 2 else None
-    where = where or count(len(problem.workspaces), "workspace")
+    names = problem.workspaces
+    where = names[0] if len(names) == 1 else count(len(names), "workspace")
     return h.join(h.short(count(problem.run_count, noun)), h.small(where))

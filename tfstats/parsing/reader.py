@@ -7,12 +7,10 @@ from functools import lru_cache
 
 from tfstats.addresses import modern, provider_name
 from tfstats.parsing import wording
-from tfstats.parsing.diagnostics import Diagnostics
+from tfstats.parsing.diagnostics import Diagnostics, Event
 from tfstats.parsing.passages import Clock, Passage
 from tfstats.parsing.runs import RunBook
 from tfstats.versions import VERSION
-
-Event = re.Match[str]
 
 _PROVIDER_VERSION = re.compile(
     rf"([\w-]++/[\w-]++)/({VERSION})/[a-z]+_\w+"  # a plugin's folder
