@@ -44,9 +44,9 @@ def cached(logs, tmp_path, monkeypatch):
     opened = []
     members_of = reading.members_of
 
-    def spy(entry):
+    def spy(entry, backlog):
         opened.append(entry.name.rpartition("/")[2])
-        return members_of(entry)
+        return members_of(entry, backlog)
 
     monkeypatch.setattr(reading, "members_of", spy)
 

@@ -15,9 +15,8 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 from tfstats.loading import neighbours
-from tfstats.parsing import parse_log
 from tfstats.parsing.decoding import wide_encoding
-from tfstats.parsing.records import ParsedLog
+from tfstats.parsing.log import Backlog, Log
 
 MAX_BYTES = 32 * 2**30
 MAX_EXPANSION = 500
@@ -32,6 +31,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"BZh91": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
+_MAGIC = tuple(_DECOMPRESSORS)
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, tarfile.TarError)
 _CONTROLS = bytes([1, *range(4, 8), *range(14, 27), *range(28, 32)])
 _NOT_LOGS = [
@@ -51,9 +51,18 @@ class Member(NamedTuple):
     role: str
     status: str = "read"
     note: str | None = None
-    log: ParsedLog | None = None
+    log: Log | None = None
     content: bytes = b""
     mtime: float | None = None
+
+    def settled(self) -> "Member":
+        """Once the backlog is clear, what looked like a log may turn out to hold none."""
+        log = self.log
+        if log is None or (log.runs and not log.fault):
+            return self
+        if fault := reason(log.fault) if log.fault else log.cut_off:
+            return Member(self.path, "other", "unreadable", fault)
+        return Member(self.path, "other", "skipped", "no Terraform output")
 
 
 class OverLimitError(Exception):
@@ -63,21 +72,23 @@ class OverLimitError(Exception):
 class Unpacker:
     """Reads one file, and counts what comes out of it."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, backlog: Backlog) -> None:
         room = min(max(size * MAX_EXPANSION, EXPANSION_ALLOWANCE), MAX_BYTES)
         # A tar is counted apart, since even the files that it only passes over cost time.
         self._for_logs, self._for_tars = _Allowance(room), _Allowance(room)
         self._members = 0
+        self._backlog = backlog
 
     def members(self, stream: IO[bytes], path: str = "", depth: int = 0) -> Iterator[Member]:
         head = _read_some(stream, 2**16)
-        opener = next((o for magic, o in _DECOMPRESSORS.items() if head.startswith(magic)), None)
         is_zip, is_tar = head.startswith(b"PK\x03\x04"), head[257:262] == b"ustar"
-        if not (opener or is_zip or is_tar):
+        compressed = head.startswith(_MAGIC)
+        if not (compressed or is_zip or is_tar):
             yield self._plain(head, stream, path)
         elif depth >= MAX_DEPTH:
             yield Member(path, "archive", "unreadable", f"nested more than {MAX_DEPTH} deep")
-        elif opener:
+        elif compressed:
+            [opener] = [o for magic, o in _DECOMPRESSORS.items() if head.startswith(magic)]
             yield from self.members(opener(_Replayed(head, stream)), path, depth + 1)
         elif is_zip:
             seekable = stream if depth == 0 else self._in_memory(head, stream)
@@ -88,11 +99,7 @@ class Unpacker:
     def _plain(self, head: bytes, stream: IO[bytes], path: str) -> Member:
         if note := _not_a_log(head):
             return Member(path, "other", "skipped", note)
-        log = parse_log(self._blocks(head, stream))
-        if not log.runs:
-            status = "unreadable" if log.cut_off else "skipped"
-            return Member(path, "other", status, log.cut_off or "no Terraform output")
-        return Member(path, "log", log=log)
+        return Member(path, "log", log=self._backlog.add(self._blocks(head, stream)))
 
     def _blocks(self, block: bytes, stream: IO[bytes]) -> Iterator[bytes]:
         while block:
@@ -209,7 +216,10 @@ def _not_a_log(head: bytes) -> str | None:
         sample = head[:1024]
         if len(sample.translate(None, _CONTROLS)) < 0.97 * len(sample):
             return "binary, or compressed in a way that tfstats does not read"
-    return next((note for pattern, note in _NOT_LOGS if pattern.match(head)), None)
+    for pattern, note in _NOT_LOGS:
+        if pattern.match(head):
+            return note
+    return None
 
 
 def _zip_time(info: zipfile.ZipInfo) -> float | None:

@@ -15,11 +15,12 @@ from tfstats.loading.archives import Member
 from tfstats.loading.paths import Layout, PathFacts, guess_workspace
 from tfstats.loading.provenance import Provenance
 from tfstats.loading.rows import Batch
-from tfstats.loading.sidecars import Sidecar, read_lock_file, read_sidecar
+from tfstats.loading.sidecars import NO_SIDECAR, Sidecar, read_lock_file, read_sidecar
 from tfstats.loading.sources import STDIN, Entry, standard_input
+from tfstats.parsing.log import Backlog
 from tfstats.times import date_in_path
 
-_NO_SIDECAR, _NO_FACTS = Sidecar(), PathFacts()
+_NO_FACTS = PathFacts()
 
 
 class Settings(NamedTuple):
@@ -28,11 +29,12 @@ class Settings(NamedTuple):
 
 
 def read_batch(entries: list[Entry], settings: Settings) -> pa.Table:
-    batch = Batch()
+    batch, backlog = Batch(), Backlog()
     with _without_collector():
-        for entry in entries:
-            lasting = _EntryReader(entry, settings, batch).read()
-            batch.end_entry(entry.key, lasting=lasting)
+        opened = [_OpenedEntry(entry, settings, batch, backlog) for entry in entries]
+        backlog.clear()
+        for entry in opened:
+            entry.add_rows()
         return batch.to_arrow()
 
 
@@ -56,37 +58,58 @@ def open_location(location: str) -> BinaryIO:
     return io.FileIO(location)
 
 
-def members_of(entry: Entry) -> Iterator[Member]:
-    if entry.size > archives.MAX_BYTES:
-        raise archives.OverLimitError(f"larger than the limit of {archives.MAX_BYTES >> 30} GiB")
-    with open_location(entry.location) as stream:
-        yield from archives.Unpacker(entry.size).members(stream)
+def members_of(entry: Entry, backlog: Backlog) -> list[Member]:
+    """What one file holds. A failure ends the list with its reason, and never stops the rest."""
+    members: list[Member] = []
+    try:
+        if entry.size > archives.MAX_BYTES:
+            limit = archives.MAX_BYTES >> 30
+            raise archives.OverLimitError(f"larger than the limit of {limit} GiB")
+        with open_location(entry.location) as stream:
+            members.extend(archives.Unpacker(entry.size, backlog).members(stream))
+    except Exception as error:
+        members.append(Member("", "other", "unreadable", archives.reason(error)))
+    return members
 
 
-class _EntryReader:
-    """Adds the rows of one file: a log, or an archive of them."""
+def _companion(location: str | None, role: str) -> Member | None:
+    """A sidecar or lock file on its own, under the name that it has in its folder."""
+    if location is None:
+        return None
+    name = location.rpartition("/")[2]
+    try:
+        with open_location(location) as stream:
+            content = stream.read(2**14)
+            if len(content) == 2**14:
+                content += stream.read(archives.MAX_COMPANION_BYTES)
+    except Exception as error:
+        return Member(name, role, "unreadable", archives.reason(error))
+    return Member(name, role, content=content)
 
-    def __init__(self, entry: Entry, settings: Settings, batch: Batch) -> None:
+
+class _OpenedEntry:
+    """One file, a log or an archive of them, whose rows wait for the backlog."""
+
+    def __init__(self, entry: Entry, settings: Settings, batch: Batch, backlog: Backlog) -> None:
         self.entry, self.settings, self.batch = entry, settings, batch
-        self.lasting = True
-
-    def read(self) -> bool:
-        entry = self.entry
-        sidecar = self._outer_sidecar(entry.sidecar) if entry.sidecar else _NO_SIDECAR
+        self.sidecar = _companion(entry.sidecar, "sidecar")
         if entry.verdict:
-            self.batch.add_file(entry.name, "other", *entry.verdict)
-            return entry.verdict[0] != "unreadable"
-        locked = self._outer_lock(entry.lock) if entry.lock else {}
-        members: list[Member] = []
-        try:
-            members.extend(members_of(entry))
-        except Exception as error:  # one bad file never stops the rest
-            members.append(Member("", "other", "unreadable", archives.reason(error)))
+            self.lock, self.members = None, [Member("", "other", *entry.verdict)]
+        else:
+            self.lock = _companion(entry.lock, "lock_file")
+            self.members = members_of(entry, backlog)
+
+    def add_rows(self) -> None:
+        entry, members = self.entry, list(map(Member.settled, self.members))
+        folder = entry.name[: entry.name.rfind("/") + 1]
+        sidecar = self._sidecar(folder, self.sidecar) if self.sidecar else NO_SIDECAR
+        locked = self._lock(folder, self.lock) if self.lock else {}
         if len(members) > 1:
             self._add_archive(members, sidecar, locked)
         else:
             self._add(members[0], sidecar, locked, entry.job)
-        return self.lasting and all(member.status != "unreadable" for member in members)
+        statuses = [file.status for file in (self.sidecar, self.lock, *members) if file]
+        self.batch.end_entry(entry.key, lasting="unreadable" not in statuses)
 
     def _add_archive(self, members: list[Member], outer: Sidecar, locked: dict[str, str]) -> None:
         by_path = {member.path: member for member in members}
@@ -102,11 +125,9 @@ class _EntryReader:
                 continue
             sidecar, own_lock = outer, locked
             if role.sidecar:
-                sidecar = self._sidecar(
-                    self.entry.name + role.sidecar, by_path[role.sidecar].content
-                )
+                sidecar = self._sidecar(self.entry.name, by_path[role.sidecar])
             if role.lock:
-                own_lock = self._lock(self.entry.name + role.lock, by_path[role.lock].content)
+                own_lock = self._lock(self.entry.name, by_path[role.lock])
             self._add(member, sidecar, own_lock, role.job and self.entry.name + role.job)
 
     def _add(
@@ -122,8 +143,10 @@ class _EntryReader:
         if member.path:
             relative = (posixpath.dirname(relative) + member.path).lstrip("/")
         facts = layout.match(relative, entry.location + member.path) if layout else _NO_FACTS
-        folder = posixpath.dirname(posixpath.dirname(relative) if job else relative)
-        if len({(run.unit, run.workspace) for run in member.log.runs}) > 1:
+        folder = relative.rpartition("/")[0]
+        if job:
+            folder = folder.rpartition("/")[0]
+        if locked and len({(run.unit, run.workspace) for run in member.log.runs}) > 1:
             locked = {}  # one lock file cannot speak for several configurations
         provenance = Provenance(
             sidecar,
@@ -136,40 +159,19 @@ class _EntryReader:
         )
         self.batch.add_log(name, member.log, provenance, None if facts else "does not match layout")
 
-    def _outer_sidecar(self, location: str) -> Sidecar:
-        content = self._companion(location, "sidecar")
-        return _NO_SIDECAR if content is None else self._sidecar(self._name(location), content)
-
-    def _outer_lock(self, location: str) -> dict[str, str]:
-        content = self._companion(location, "lock_file")
-        return {} if content is None else self._lock(self._name(location), content)
-
-    def _companion(self, location: str, role: str) -> bytes | None:
-        try:
-            with open_location(location) as stream:
-                head = stream.read(2**14)
-                return (
-                    head + stream.read(archives.MAX_COMPANION_BYTES) if len(head) == 2**14 else head
-                )
-        except Exception as error:
-            self.batch.add_file(self._name(location), role, "unreadable", archives.reason(error))
-            self.lasting = False
-            return None
-
-    def _name(self, location: str) -> str:
-        folder, slash, _ = self.entry.name.rpartition("/")
-        return folder + slash + location.rpartition("/")[2]
-
-    def _sidecar(self, name: str, content: bytes) -> Sidecar:
-        try:
-            sidecar = read_sidecar(content)
-        except TfstatsError as fault:
-            self.batch.add_file(name, "sidecar", "unreadable", str(fault))
-            return _NO_SIDECAR
-        self.batch.add_file(name, "sidecar", "read", "; ".join(sidecar.faults) or None)
+    def _sidecar(self, prefix: str, file: Member) -> Sidecar:
+        sidecar, status, note = NO_SIDECAR, file.status, file.note
+        if status == "read":
+            try:
+                sidecar = read_sidecar(file.content)
+                note = "; ".join(sidecar.faults) or None
+            except TfstatsError as fault:
+                status, note = "unreadable", str(fault)
+        self.batch.add_file(prefix + file.path, "sidecar", status, note)
         return sidecar
 
-    def _lock(self, name: str, content: bytes) -> dict[str, str]:
-        locked = read_lock_file(content)
-        self.batch.add_file(name, "lock_file", "read", None if locked else "names no provider")
+    def _lock(self, prefix: str, file: Member) -> dict[str, str]:
+        locked = read_lock_file(file.content)
+        note = file.note or (None if locked else "names no provider")
+        self.batch.add_file(prefix + file.path, "lock_file", file.status, note)
         return locked

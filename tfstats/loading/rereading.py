@@ -1,23 +1,25 @@
 """Go back to a log for the values that no table holds."""
 
 from collections import defaultdict
-from contextlib import suppress
 
 from tfstats.loading import sources
 from tfstats.loading.reading import members_of
 from tfstats.loading.rows import file_label
+from tfstats.parsing.log import Backlog
 from tfstats.parsing.records import Complaint
 
 
 def complaints_in(source: str) -> dict[tuple[str, int, str | None], list[Complaint]]:
     """The fatal complaints by file, line and address, in the order of the tables."""
     found: dict[tuple[str, int, str | None], list[Complaint]] = defaultdict(list)
+    backlog = Backlog()
     for entry in sources.find([source]).entries:
-        with suppress(Exception):  # the `files` table already says why it cannot be read
-            for member in () if entry.verdict else members_of(entry):
-                file = file_label(entry.name + member.path)
-                for run in member.log.runs if member.log else ():
-                    for complaint in run.complaints:
-                        if not complaint.tolerated:
-                            found[file, complaint.line, complaint.address].append(complaint)
+        members = [] if entry.verdict else members_of(entry, backlog)
+        backlog.clear()
+        for member in members:
+            file = file_label(entry.name + member.path)
+            for run in member.log.runs if member.log else ():
+                for complaint in run.complaints:
+                    if not complaint.tolerated:
+                        found[file, complaint.line, complaint.address].append(complaint)
     return found

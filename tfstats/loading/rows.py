@@ -16,8 +16,9 @@ from tfstats.addresses import attribute_of, resource_type
 from tfstats.loading.incidents import incident_row
 from tfstats.loading.provenance import Provenance
 from tfstats.loading.providers import RunProviders
-from tfstats.loading.sidecars import Sidecar
-from tfstats.parsing.records import Complaint, ParsedLog, Run
+from tfstats.loading.sidecars import NO_SIDECAR
+from tfstats.parsing.log import Log
+from tfstats.parsing.records import Complaint, Run
 from tfstats.safety import printable, scrub, web_link, without_tokens
 
 _ARROW = {
@@ -74,7 +75,7 @@ class Batch:
             (file_label(name), role, status, note and printable(note), None, False)
         )
 
-    def add_log(self, name: str, log: ParsedLog, provenance: Provenance, note: str | None) -> None:
+    def add_log(self, name: str, log: Log, provenance: Provenance, note: str | None) -> None:
         name = file_label(name)
         self._names[name] += 1
         if self._names[name] > 1:  # an archive can hold one name twice
@@ -89,7 +90,7 @@ class Batch:
         time, source = provenance.time_of(log.runs[0])
         workspace, _ = provenance.workspace_of(log.runs[0])
         identity = f"{log.digest} {source != 'mtime' and time} {provenance.commit} {workspace!a}"
-        described = bool(provenance.locked) or provenance.sidecar != Sidecar()
+        described = bool(provenance.locked) or provenance.sidecar != NO_SIDECAR
         note = "; ".join(filter(None, (cut_off, note))) or None
         self._rows["files"].append(
             (name, "log", "truncated" if cut_off else "read", note, identity, described)

@@ -31,6 +31,9 @@ class Sidecar:
     faults: list[str] = field(default_factory=list)
 
 
+NO_SIDECAR = Sidecar()
+
+
 def read_lock_file(data: bytes) -> dict[str, str]:
     """Provider versions from a `.terraform.lock.hcl`."""
     locked = (
@@ -50,7 +53,7 @@ def read_sidecar(data: bytes) -> Sidecar:
                 _set(sidecar, name, value)
             except TfstatsError as fault:
                 sidecar.faults.append(f"{name}: {fault}")
-    if fields and sidecar == Sidecar() and not any(name in fields for name in _FIELDS):
+    if fields and sidecar == NO_SIDECAR and not any(name in fields for name in _FIELDS):
         sidecar.faults.append(f"has none of the keys {', '.join(_FIELDS)}")
     return sidecar
 

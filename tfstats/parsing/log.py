@@ -1,100 +1,110 @@
-"""One log, from bytes to runs."""
+"""Logs, from bytes to runs."""
 
 import hashlib
 import sys
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from tfstats.parsing import echoes
 from tfstats.parsing.decoding import chunks
+from tfstats.parsing.gathering import Readers, gather
 from tfstats.parsing.passages import Clock, Passage
 from tfstats.parsing.reader import Reader
-from tfstats.parsing.records import ParsedLog, Run
-from tfstats.parsing.reunion import reunite
-from tfstats.parsing.runs import seal
+from tfstats.parsing.records import Run
 from tfstats.parsing.units import UnitSplitter
 from tfstats.parsing.unwrapping import unwrap
 
-Readers = dict[tuple[str | None, bool], Reader]
+_BACKLOG_CHARACTERS = 2**20
 
 
-def parse_log(blocks: Iterable[bytes]) -> ParsedLog:
-    """Read a log given as blocks of bytes. An `EOFError` from them marks it as cut off."""
-    digest, cut_off = hashlib.sha256(), None
+class Log:
+    """One log. Making it uses up `blocks`, but leaves `STEPS` to be done on the last chunk.
 
-    def hashed() -> Iterator[bytes]:
-        nonlocal cut_off
+    An `EOFError` from the blocks marks the log as cut off.
+    """
+
+    def __init__(self, blocks: Iterable[bytes]) -> None:
+        self.runs: list[Run] = []
+        self.digest = ""
+        self.cut_off: str | None = None
+        self.fault: Exception | None = None
+        self.chunk = ""
+        self._line = 1
+        self._first_time: datetime | None = None
+        self._units = UnitSplitter()
+        self._readers: Readers = {}
+        for chunk in chunks(self._hashed(blocks)):
+            if self.chunk:
+                self.clean()
+                self.read()
+                self._line += self.chunk.count("\n")
+            self.chunk = chunk
+
+    def clean(self) -> None:
+        self._clock = Clock()
+        whole = Passage("\n" + self.chunk, range(self._line, sys.maxsize))
+        self._passages = unwrap(whole, self._clock, self._units)
+        self._first_time = self._first_time or self._clock.at(self._line)
+
+    def read(self) -> None:
+        for passage in self._passages:
+            stream = (passage.unit, passage.echo)
+            if stream not in self._readers:
+                self._readers[stream] = Reader(passage.unit)
+            self._readers[stream].read(passage, self._clock)
+
+    def finish(self) -> None:
+        readers = self._readers
+        for reader in readers.values():
+            self.cut_off = self.cut_off or reader.cut_off
+        for reader in readers.values():
+            reader.close(cut_off=self.cut_off is not None)
+        self.runs = gather(readers, self._units.engines, self._first_time)
+        del self.chunk, self._passages, self._clock, self._readers, self._units
+
+    STEPS = (clean, read, finish)
+
+    def _hashed(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        digest = hashlib.sha256()
         try:
             for block in blocks:
                 digest.update(block)
                 yield block
         except EOFError:
-            cut_off = "the compressed data ends early"
-
-    units, line, first_time = UnitSplitter(), 1, None
-    readers: Readers = {}
-    previous = ""
-    for text in chunks(hashed()):
-        line, clock = line + previous.count("\n"), Clock()
-        for passage in unwrap(Passage("\n" + text, range(line, sys.maxsize)), clock, units):
-            stream = (passage.unit, passage.echo)
-            if stream not in readers:
-                readers[stream] = Reader(passage.unit)
-            readers[stream].read(passage, clock)
-        first_time = first_time or clock.at(line)
-        previous = text
-    cut_off = cut_off or next((r.cut_off for r in readers.values() if r.cut_off), None)
-    for reader in readers.values():
-        reader.book.close(cut_off=cut_off is not None)
-        reader.release()
-    runs = _gather(readers)
-    _share_facts(runs, readers, units.engines, first_time)
-    return ParsedLog(runs, digest.hexdigest()[:32], cut_off)
+            self.cut_off = "the compressed data ends early"
+        self.digest = digest.hexdigest()[:32]
 
 
-def _gather(readers: Readers) -> list[Run]:
-    runs: list[Run] = []
-    echoed: list[echoes.Echo] = []
-    has_units = any(unit and not echo and r.book.runs for (unit, echo), r in readers.items())
-    for (unit, echo), reader in readers.items():
-        echoed += [(unit, message) for message in reader.echoed]
-        for run in reunite(reader.book.runs):
-            # Some Terragrunt versions leave the unit off standard error.
-            if echo or (has_units and unit is None and run.failed and not run.planning):
-                echoed += echoes.messages_of([run])
-            else:
-                runs.append(run)
-    if echoed:
-        runs = echoes.keep_unheard(echoed, runs)
-    with_runs = {run.unit for run in runs}
-    for (unit, echo), reader in readers.items():
-        # Output that shows an engine and no command, such as an init log.
-        if reader.first_sign and not echo and unit not in with_runs and (unit or not runs):
-            book = reader.book
-            runs.append(Run(*reader.first_sign, unit, book.workspace, versions=book.versions))
-    runs.sort(key=lambda run: run.line)
-    last = {(run.unit, run.workspace): run for run in runs}
-    for run in runs:
-        seal(run, awaits_apply=run.command == "plan" and last[run.unit, run.workspace] is run)
-    return runs
+class Backlog:
+    """Takes many small logs through each step together.
+
+    One step's code and patterns stay in the processor's caches; a whole parser's do not.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: list[Log] = []
+        self._characters = 0
+
+    def add(self, blocks: Iterable[bytes]) -> Log:
+        """The log has its runs, or else its fault, once `clear` has been called."""
+        self._waiting.append(log := Log(blocks))
+        self._characters += len(log.chunk)
+        if self._characters >= _BACKLOG_CHARACTERS:
+            self.clear()
+        return log
+
+    def clear(self) -> None:
+        for step in Log.STEPS:
+            for log in self._waiting:
+                try:
+                    if not log.fault:
+                        step(log)
+                except Exception as error:  # one bad log never stops the rest
+                    log.fault = error
+        self._waiting, self._characters = [], 0
 
 
-def _share_facts(
-    runs: list[Run], readers: Readers, binaries: dict[str | None, str], time: datetime | None
-) -> None:
-    """Fill each run's gaps from what the rest of the log says without contradiction."""
-    engines = {(run.engine, run.engine_version) for run in runs}
-    engines |= {(reader.book.engine, reader.book.engine_version) for reader in readers.values()}
-    names = {name for name, _ in engines if name}
-    versions = {version for _, version in engines if version}
-    time = next((run.started_at for run in runs if run.started_at), time)
-    for run in runs:
-        time = run.started_at = run.started_at or time
-        if len(names) == 1:
-            run.engine = next(iter(names))
-            if len(versions) == 1:
-                run.engine_version = next(iter(versions))
-        run.engine = run.engine or binaries.get(run.unit)
-        reader = readers.get((run.unit, False))
-        if reader and not reader.book.runs:  # a run made of echoes
-            run.versions = reader.book.versions
+def parse_log(blocks: Iterable[bytes]) -> Log:
+    log = Log(blocks)
+    for step in Log.STEPS:
+        step(log)
+    return log

@@ -41,9 +41,9 @@ class Reader(Diagnostics):
             if self.start >= self.consumed:
                 _HANDLERS[event.lastindex or 0](self, event)
 
-    def release(self) -> None:
-        """Break the cycle with the book, so that the text is freed without the collector."""
-        del self.book.here
+    def close(self, *, cut_off: bool) -> None:
+        self.book.close(cut_off=cut_off)
+        del self.book.here  # a cycle, which would keep the text until the collector runs
 
     def _here(self) -> tuple[int, datetime | None]:
         line = self.line()

@@ -68,10 +68,3 @@ class Run:
     plan_texts: dict[str, str] = field(default_factory=dict)
     refreshed: list[str] = field(default_factory=list)
     heard: set[tuple[str | None, ...]] = field(default_factory=set)
-
-
-@dataclass(slots=True)
-class ParsedLog:
-    runs: list[Run]
-    digest: str
-    cut_off: str | None

@@ -1,7 +1,5 @@
 """Apply the cleaning steps again and again, since wrappers stack in any order."""
 
-from collections.abc import Iterator
-
 from tfstats.parsing import envelopes, pastes, prefixes, seams, strays
 from tfstats.parsing.decoding import strip_controls, strip_residue
 from tfstats.parsing.passages import Clock, Passage
@@ -10,18 +8,20 @@ from tfstats.parsing.units import UnitSplitter
 _MAX_LAYERS = 20
 
 
-def unwrap(chunk: Passage, clock: Clock, units: UnitSplitter) -> Iterator[Passage]:
+def unwrap(chunk: Passage, clock: Clock, units: UnitSplitter) -> list[Passage]:
     """One chunk of a file as passages of plain engine output."""
     units.begin_chunk()
     chunk = seams.mend(prefixes.drop_trace_lines(chunk))
     pending = [(chunk.with_text(strip_controls(chunk.text)), _MAX_LAYERS)]
+    plain = []
     while pending:
         passage, layers = pending.pop()
         inner = _one_layer(passage, clock, units) if layers else None
         if inner is None:
-            yield passage
+            plain.append(passage)
         else:
             pending += [(part, layers - 1) for part in reversed(inner) if part.text]
+    return plain
 
 
 def _one_layer(passage: Passage, clock: Clock, units: UnitSplitter) -> list[Passage] | None:
