@@ -13,7 +13,7 @@ _STAMP = re.compile(
     r"(?: ?([-+]\d\d:?\d\d)\b)?"
 )
 PATH_DATE = re.compile(
-    r"(?<![0-9A-Za-z])(20\d\d)([-_./]?)(0[1-9]|1[0-2])\2([0-2]\d|3[01])"
+    r"(20(?<![0-9A-Za-z]20)\d\d)([-_./]?)(0[1-9]|1[0-2])\2([0-2]\d|3[01])"
     r"(?:[T_ -]?([01]\d|2[0-3])[-:._h]?([0-5]\d)(?:[-:._m]?([0-5]\d))?(?:\.\d+)?Z?)?(?![0-9a-f])"
 )
 _WEEK = re.compile(r"(\d{4})-?W(\d\d?)", re.IGNORECASE)
@@ -32,13 +32,12 @@ def find_stamp(text: str) -> datetime | None:
 
 def date_in_path(path: str) -> datetime | None:
     """The most exact date in a path, the later one of equals."""
-    dates = list(PATH_DATE.finditer(path))
-    if not dates:
-        return None
-    found = max(reversed(dates), key=lambda match: match[5] is not None)
-    year, _, month, day, hour, minute, second = found.groups("0")
+    last = None
+    for found in PATH_DATE.finditer(path):
+        if not last or found[5] or not last[5]:
+            last = found
     try:
-        return _utc(datetime(int(year), int(month), int(day), int(hour), int(minute), int(second)))
+        return last and datetime.fromisoformat("{0}{2}{3}T{4}{5}{6}Z".format(*last.groups("00")))
     except ValueError:
         return None
 

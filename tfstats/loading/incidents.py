@@ -5,7 +5,7 @@ from typing import Any
 
 from tfstats import causes, schema
 from tfstats.addresses import attribute_of, resource_type
-from tfstats.loading.providers import RunProviders
+from tfstats.loading.providers import Providers
 from tfstats.parsing.records import Complaint, Run
 
 
@@ -13,7 +13,7 @@ def incident_row(
     run_id: str,
     run: Run,
     complaints: list[Complaint],
-    providers: RunProviders,
+    providers: Providers,
     tolerated_results: list[Complaint],
 ) -> tuple[Any, ...]:
     first = complaints[0]

@@ -50,10 +50,3 @@ class Provenance:
         if run.unit:
             return run.unit, "log"
         return self.folder, "folder" if self.folder else None
-
-    def versions_of(self, run: Run) -> list[tuple[dict[str, str], str]]:
-        return [
-            (run.versions, "log"),
-            (self.sidecar.provider_versions, "sidecar"),
-            (self.locked, "lock_file"),
-        ]

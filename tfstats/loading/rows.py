@@ -15,7 +15,7 @@ from tfstats import schema
 from tfstats.addresses import attribute_of, resource_type
 from tfstats.loading.incidents import incident_row
 from tfstats.loading.provenance import Provenance
-from tfstats.loading.providers import RunProviders
+from tfstats.loading.providers import Providers, providers_of
 from tfstats.loading.sidecars import NO_SIDECAR
 from tfstats.parsing.log import Log
 from tfstats.parsing.records import Complaint, Run
@@ -97,7 +97,7 @@ class Batch:
         )
 
     def _add_run(self, run_id: str, file: str, run: Run, provenance: Provenance) -> None:
-        rows, providers = self._rows, RunProviders(run, provenance)
+        rows, providers = self._rows, providers_of(run, provenance)
         workspace, workspace_source = provenance.workspace_of(run)
         rows["runs"].append(
             (
@@ -122,35 +122,44 @@ class Batch:
                 _attributes_to_come(run),
             )
         )
-        rows["changes"] += [
-            (run_id, address, kind, providers[kind], change.action, change.status, change.seconds)
-            for address, change in run.changes.items()
-            for kind in [resource_type(address)]
-        ]
-        if run.complaints:
-            self._add_complaints(run_id, run, providers)
-        rows["errors"] += [(run_id, e.line, scrub(e.summary), e.address) for e in run.errors]
-        rows["providers"] += [
-            (run_id, name, version, source, name in providers.implied)
-            for name, (version, source) in providers.versions.items()
-        ]
-
-    def _add_complaints(self, run_id: str, run: Run, providers: RunProviders) -> None:
-        fatal: dict[str | None, list[Complaint]] = defaultdict(list)
-        for c in run.complaints:
-            kind = resource_type(c.address) if c.address else None
-            path = without_tokens(c.path) if c.path and '"' in c.path else c.path
-            what = (c.address, kind, providers.blamed_by(c, kind), attribute_of(path), path)
-            self._rows["inconsistencies"].append(
-                (run_id, c.line, c.kind, c.tolerated, *what, c.symptom)
+        used = []
+        for address, change in run.changes.items():
+            type_name = resource_type(address)
+            used.append(provider := providers[type_name])
+            rows["changes"].append(
+                (run_id, address, type_name, provider, change.action, change.status, change.seconds)
             )
+        if run.complaints:
+            used += self._add_complaints(run_id, run, providers)
+        for error in run.errors:
+            rows["errors"].append((run_id, error.line, scrub(error.summary), error.address))
+        for name, (version, source, implied) in providers.known.items():
+            rows["providers"].append((run_id, name, version, source, implied))
+        for provider in dict.fromkeys(used):
+            if provider and provider not in providers.known:
+                rows["providers"].append((run_id, provider, None, None, "/" not in provider))
+
+    def _add_complaints(self, run_id: str, run: Run, providers: Providers) -> list[str | None]:
+        """Returns the provider of each complaint that names none."""
+        fatal: dict[str | None, list[Complaint]] = defaultdict(list)
+        results, unnamed = [], []
+        for c in run.complaints:
+            type_name = resource_type(c.address) if c.address else None
+            provider = providers.blamed_by(c, type_name)
+            path = without_tokens(c.path) if c.path and '"' in c.path else c.path
+            what = (c.address, type_name, provider, attribute_of(path), path, c.symptom)
+            self._rows["inconsistencies"].append((run_id, c.line, c.kind, c.tolerated, *what))
+            if not c.provider:
+                unnamed.append(provider)
             if not c.tolerated:
                 fatal[c.address].append(c)
-        results = [c for c in run.complaints if c.tolerated and c.kind == "result_after_apply"]
+            elif c.kind == "result_after_apply":
+                results.append(c)
         for complaints in fatal.values():
             self._rows["incidents"].append(
                 incident_row(run_id, run, complaints, providers, results)
             )
+        return unnamed
 
 
 def _attributes_to_come(run: Run) -> str | None:

@@ -86,6 +86,7 @@ _SYMPTOM = _sentence(
 _PATH = re.compile(rf"\W{{0,4}}?(?:\d*m(?=\.))?\.?((?:[\w*.-]++|{KEY}){{1,60}})\s?:(?:\s+|$)")
 _QUOTED = re.compile(QUOTED)
 _MARKUP = re.compile(r"(?<!\*)\*\*(?!\*)|`| ?[│╷╵]")
+_HTML_QUOTE = re.compile("&quot;|&#34;")
 _ANY_ADDRESS = re.compile(rf"(?<![\w./\"-])(?=module\.|data\.|[a-z0-9]+_\w+\.){ADDRESS}")
 _ANY_PROVIDER = re.compile(rf"[Pp]rovider\s+({QUOTED})|(provider\[\S+)")
 _ANY_PATH = re.compile(r"\s\.[a-z]")
@@ -96,11 +97,11 @@ _SENTENCE_SPAN = 4000
 def flatten(block: str) -> str:
     """Undo line wrapping, and the marks that Markdown and collapsed boxes leave."""
     text = " ".join(filter(None, map(str.strip, block.split("\n"))))
-    if "\\_" in text[:100]:  # Markdown's escapes, in the address
+    if "\\" in text and "\\_" in text[:100]:  # Markdown's escapes, in the address
         text = re.sub(r"\\(?=[_\[\]])", "", text)
-    if "**" in text or "`" in text or not text.isascii():
+    if "*" in text or "`" in text or not text.isascii():
         text = _MARKUP.sub("", text).replace("“", '"').replace("”", '"')
-    return html.unescape(text) if "&quot;" in text or "&#34;" in text else text
+    return html.unescape(text) if "&" in text and _HTML_QUOTE.search(text) else text
 
 
 def read_detail(detail: str, kind: str | None) -> Complaint | None:
@@ -108,17 +109,16 @@ def read_detail(detail: str, kind: str | None) -> Complaint | None:
     for its_kind, symptom, sentence in _SENTENCES:
         if kind in (None, its_kind) and (found := sentence.search(detail, 0, _SENTENCE_SPAN)):
             parts = found.groupdict()
-            complaint = Complaint(its_kind, provider=provider_name(parts.get("provider") or ""))
-            words = _before_closing(detail[found.end() :])
+            path, words = None, _before_closing(detail[found.end() :])
             if fused := parts.get("fused"):
-                complaint.address, complaint.path = split_path(_plain(fused).rstrip("."))
+                address, path = split_path(_plain(fused).rstrip("."))
             else:
-                complaint.address = _plain(parts["address"].rpartition("plan for ")[2])
+                address = _plain(parts["address"].rpartition("plan for ")[2])
                 if not symptom:
-                    complaint.path, words = _take_path(words)
-            complaint.words = words.strip()
-            complaint.symptom = symptom or symptom_of(words)
-            return complaint
+                    path, words = _take_path(words)
+            provider = provider_name(parts.get("provider") or "")
+            symptom = symptom or symptom_of(words)
+            return Complaint(its_kind, address, provider, path, symptom, words.strip())
     return _read_unfamiliar(detail, kind) if kind else None
 
 

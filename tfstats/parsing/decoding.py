@@ -13,6 +13,7 @@ _LOOK_BACK = 2**19
 _OPENERS = (b"<<", b"Error", b"tolerating", b"Continued in next", b" # ")
 _CONTINUATION = re.compile(rb"[^\n]{0,200}Z [0-9a-f]{2}[OE]\+")
 
+_RULE = "─".encode()
 _COMMON_COLOURS = ("\x1b[0m", "\x1b[1m", "\x1b[32m")
 _JENKINS_NOTE = re.compile(r"\x1b\[8mha:[\w/+=]*+")
 _ESCAPE = re.compile(
@@ -107,9 +108,11 @@ def _quiet_point(data: bytearray) -> int:
 def _decode(data: bytearray) -> str:
     if 0 in data:  # UTF-16 appended to UTF-8, or GitLab's padded timestamps
         data = data.replace(b"\0", b"").replace(codecs.BOM_UTF16_LE, b"")
-    if not data.isascii():  # often only for the rule under a plan, and ASCII is twice as fast
-        data = data.replace("────".encode(), b"").replace("\n─".encode(), b"\n")
-    if b"\n" not in data:
+    # The rule under a plan is often all that is not ASCII, and ASCII is twice as fast.
+    if (first_sign := data.find(_RULE[0])) >= 0:
+        drawn = slice(max(first_sign - 1, 0), data.rfind(_RULE[0]) + len(_RULE))
+        data[drawn] = data[drawn].replace(4 * _RULE, b"").replace(b"\n" + _RULE, b"\n")
+    if ord("\n") not in data:
         data = data.replace(b"\r", b"\n")
     try:
         return data.decode("ascii")

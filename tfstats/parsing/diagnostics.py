@@ -50,10 +50,13 @@ class Diagnostics:
     # Inconsistencies
 
     def on_heading(self, event: Event) -> None:
-        title = _TITLE.search(event[0])
-        assert title
-        kind = wording.HEADINGS[title[0]]
-        complaint = complaints.read_detail(self._detail(self.start + title.end()), kind)
+        self._read_under(event["title"], event.end("title"))
+
+    def on_lone_title(self, event: Event) -> None:
+        self._read_under(event[0].lstrip(wording.MARGIN), event.end())
+
+    def _read_under(self, title: str, start: int) -> None:
+        complaint = complaints.read_detail(self._detail(start), wording.HEADINGS[title])
         assert complaint
         self._complain(complaint)
         self._bare_heading = None if complaint.address else complaint
@@ -94,9 +97,9 @@ class Diagnostics:
             following = wording.EVENT.search(text, value.end())
             end = self.consumed = following.start() if following else len(text)
         block = text[start:end]
-        if "will still save" in block:
-            self.book.engine = "opentofu" if "OpenTofu" in block else self.book.engine
-        return complaints.flatten(_LOG_LINE.sub("", block) if "\n[" in block else block)
+        if "O" in block and "OpenTofu" in block and "will still save" in block:
+            self.book.engine = "opentofu"
+        return complaints.flatten(_LOG_LINE.sub("", block) if "[" in block else block)
 
     def on_tolerated(self, event: Event) -> None:
         kind = "invalid_plan" if event["tolerated_what"] == "invalid plan" else "result_after_apply"

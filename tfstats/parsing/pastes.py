@@ -31,11 +31,13 @@ def without_heredocs(text: str) -> str:
     if "<" not in text:
         return text
     text = _PLAN_HEREDOC.sub(_blank, text)
-    return _OUTPUT_HEREDOC.sub(_blank, text) if "Outputs:" in text or "\nEOT" in text else text
+    if "<" in text and ("Outputs:" in text or "\nEOT" in text):
+        return _OUTPUT_HEREDOC.sub(_blank, text)
+    return text
 
 
 def _blank(value: re.Match[str]) -> str:
-    return "<<" + "\n" * value[0].count("\n")
+    return "..." + "\n" * value[0].count("\n")
 
 
 def unfold(passage: Passage, clues: list[int]) -> list[Passage] | None:

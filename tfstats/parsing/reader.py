@@ -9,7 +9,7 @@ from tfstats.addresses import modern, provider_name
 from tfstats.parsing import wording
 from tfstats.parsing.diagnostics import Diagnostics, Event
 from tfstats.parsing.passages import Clock, Passage
-from tfstats.parsing.runs import RunBook
+from tfstats.parsing.runs import Counts, RunBook
 from tfstats.versions import VERSION
 
 _PROVIDER_VERSION = re.compile(
@@ -52,13 +52,12 @@ class Reader(Diagnostics):
     # Plans
 
     def on_planned(self, event: Event) -> None:
-        plan = event.string[self.start : self.end]
-        headers = wording.PLANNED_LINE.findall(plan)
-        actions = [(address, wording.PLANNED_ACTIONS[words]) for address, words in headers]
-        self.book.plan_changes(actions, plan)
+        action = wording.PLANNED_ACTIONS[event["will"]]
+        diff = event.string[event.end("will") : self.end]
+        self.book.plan_change(event["planned_address"], action, diff)
 
     def on_json_planned(self, event: Event) -> None:
-        self.book.plan_changes([(event["address"], event["json_action"])], "")
+        self.book.plan_change(event["address"], event["json_action"], "")
 
     def on_legacy_planned(self, event: Event) -> None:
         run = self.book.current
@@ -66,7 +65,7 @@ class Reader(Diagnostics):
             action = wording.LEGACY_ACTIONS.get(event[0].split()[-2], "replace")
             diff = event.string[event.end() : self.end]
             if event.string[self.start : event.end()].count(" ") <= 3:
-                self.book.plan_changes([(modern(event["legacy_address"]), action)], diff)
+                self.book.plan_change(modern(event["legacy_address"]), action, diff)
 
     def on_refreshing(self, event: Event) -> None:
         self.book.plan().refreshed.append(modern(event["address"]))
@@ -80,11 +79,8 @@ class Reader(Diagnostics):
         self.book.engine = "terraform"
 
     def on_plan_summary(self, event: Event) -> None:
-        counts = event["plan_counts"]
-        if not counts:
-            return self.book.plan_summary(None)
-        added, changed, destroyed = (int(number[:12]) for number in re.findall(r"\d+", counts))
-        self.book.plan_summary((added, changed, destroyed))
+        added, changed, destroyed = event.group("to_add", "to_change", "to_destroy")
+        self.book.plan_summary((int(added), int(changed), int(destroyed)) if added else None)
 
     def on_plan_end(self, event: Event) -> None:
         self.book.plan_end()
@@ -105,13 +101,8 @@ class Reader(Diagnostics):
             run.progressed = True
 
     def on_apply_summary(self, event: Event) -> None:
-        counts = {
-            word: int(n) for n, word in re.findall(r"(\d{1,12}) (\w+)", event["apply_counts"])
-        }
-        self.book.apply_summary(
-            "destroy" if "Destroy complete" in event[0] else "apply",
-            (counts.get("added"), counts.get("changed"), counts.get("destroyed")),
-        )
+        command = "destroy" if "Destroy complete" in event[0] else "apply"
+        self.book.apply_summary(command, _counts(event["apply_counts"]))
 
     def on_cancelled(self, event: Event) -> None:
         self.book.cancel("destroy" if "Destroy" in event[0] else "apply")
@@ -127,7 +118,7 @@ class Reader(Diagnostics):
     # Engines and providers
 
     def on_engine(self, event: Event) -> None:
-        if engine := _ENGINES.get(event[0].lstrip("\n \t>*_`•-")[0]):
+        if engine := _ENGINES.get(event[0].lstrip(wording.MARGIN + "-")[0]):
             self.book.engine = engine
             self.first_sign = self.first_sign or self._here()
 
@@ -139,8 +130,8 @@ class Reader(Diagnostics):
         self.book.close()
         self.on_engine(event)
         self.book.engine_version = event["banner_version"]
-        rest_of_line = event.string[event.end() : self.end].partition("\n")[0]
-        self._note_providers(rest_of_line, installed=False)
+        if rest_of_line := event.string[event.end() : self.end].partition("\n")[0]:
+            self._note_providers(rest_of_line)
 
     def on_logged_banner(self, event: Event) -> None:
         self.book.close()
@@ -152,18 +143,19 @@ class Reader(Diagnostics):
         self.book.init()
 
     def on_installed(self, event: Event) -> None:
-        self._note_providers(event[0], installed=True)
+        if versions := _providers_in(event[0]):
+            self.book.install(versions)
+            self.first_sign = self.first_sign or self._here()
 
     def on_listed(self, event: Event) -> None:
-        self._note_providers(event[0], installed=False)
+        self._note_providers(event[0])
 
-    def on_plugin(self, event: Event) -> None:
-        self._note_providers(event[0], installed=False)
+    on_plugin = on_listed
 
-    def _note_providers(self, line: str, *, installed: bool) -> None:
-        for name, version in _providers_in(line[:2000]):
-            self.book.provider(name, version, installed=installed)
-            if installed or "provider" in line:
+    def _note_providers(self, line: str) -> None:
+        for name, version in _providers_in(line[:2000]).items():
+            self.book.provider(name, version)
+            if "provider" in line:
                 self.first_sign = self.first_sign or self._here()
 
     # What wrappers say
@@ -202,13 +194,23 @@ def _seconds(elapsed: str) -> float | None:
 
 
 @lru_cache(maxsize=1024)
-def _providers_in(line: str) -> list[tuple[str, str]]:
-    found: dict[str, str] = {}
-    for match in _PROVIDER_VERSION.finditer(line):
-        spelling, version = (group for group in match.groups() if group)
-        if name := provider_name(spelling):
-            found.setdefault(name, version)
-    return list(found.items())
+def _counts(summary: str) -> Counts:
+    counts = {word: int(number) for number, word in re.findall(r"(\d{1,12}) (\w+)", summary)}
+    return counts.get("added"), counts.get("changed"), counts.get("destroyed")
+
+
+@lru_cache(maxsize=1024)
+def _providers_in(lines: str) -> dict[str, str]:
+    """Within a line a provider's first version counts, and among lines its last."""
+    versions: dict[str, str] = {}
+    for line in lines.split("\n"):
+        found: dict[str, str] = {}
+        for match in _PROVIDER_VERSION.finditer(line):
+            spelling, version = filter(None, match.groups())
+            if name := provider_name(spelling):
+                found.setdefault(name, version)
+        versions |= found
+    return versions
 
 
 _HANDLERS: dict[int, Callable[[Reader, Event], None]] = {

@@ -65,6 +65,6 @@ class Run:
     late: bool = False  # its errors came after a later run
 
     # Working notes, kept only while the run can still change.
-    plan_texts: dict[str, str] = field(default_factory=dict)
+    diffs: dict[str, str] = field(default_factory=dict)
     refreshed: list[str] = field(default_factory=list)
     heard: set[tuple[str | None, ...]] = field(default_factory=set)

@@ -36,12 +36,13 @@ class RunBook:
         if self._since_init:
             self.versions, self._since_init = {}, []
 
-    def provider(self, name: str, version: str, *, installed: bool) -> None:
-        if installed:
-            if self.current and (self.current.planning or self.current.applying):
-                self.close()
-            self._since_init = []
-        elif self.versions.get(name) == version:
+    def install(self, versions: dict[str, str]) -> None:
+        if self.current and (self.current.planning or self.current.applying):
+            self.close()
+        self.versions, self._since_init = self.versions | versions, []
+
+    def provider(self, name: str, version: str) -> None:
+        if self.versions.get(name) == version:
             return
         self.versions = {**self.versions, name: version}
         # A list printed after a run describes it too, unless an init came between.
@@ -76,13 +77,11 @@ class RunBook:
         run.planning = True
         return run
 
-    def plan_changes(self, actions: list[tuple[str, str]], plan_text: str) -> None:
+    def plan_change(self, address: str, action: str, diff: str) -> None:
         run = self.plan()
-        changes, texts = run.changes, run.plan_texts
-        for address, action in actions:
-            if address not in changes:  # a deposed object repeats its address
-                changes[address] = Change(action)
-                texts[address] = plan_text
+        if address not in run.changes:  # a deposed object repeats its address
+            run.changes[address] = Change(action)
+            run.diffs[address] = diff
 
     def plan_summary(self, counts: Counts | None) -> None:
         run = self.current
@@ -153,6 +152,8 @@ class RunBook:
     def complain(self, complaint: Complaint) -> None:
         if complaint.tolerated or complaint.kind == "invalid_plan":
             record_complaint(self.open(), complaint)
+        elif self.current and self.current.applying:
+            record_complaint(self.current, complaint)
         else:
             record_complaint(self._interrupted_apply() or self.apply(), complaint)
 
@@ -181,7 +182,7 @@ class RunBook:
         saved, self._saved_plan = self._saved_plan, None
         run.has_plan = run.planned or saved is not None
         if saved and not run.planned:
-            run.plan_texts = saved.plan_texts
+            run.diffs = saved.diffs
             for address, change in saved.changes.items():
                 if address not in run.changes:
                     run.changes[address] = Change(change.action)
@@ -219,8 +220,7 @@ def settle(run: Run, *, cut_off: bool = False) -> None:
     """Decide the outcome of a run that printed no verdict of its own."""
     if run.outcome in ("succeeded", "cancelled"):
         return
-    fatal = any(not complaint.tolerated for complaint in run.complaints)
-    if run.failed and (fatal or not cut_off):
+    if run.failed and (not cut_off or any(not c.tolerated for c in run.complaints)):
         run.outcome = "failed"
     elif run.planned and not run.applying and run.command in (None, "plan") and not cut_off:
         run.command, run.outcome = "plan", "succeeded"
@@ -232,16 +232,20 @@ def settle(run: Run, *, cut_off: bool = False) -> None:
 
 def seal(run: Run, *, awaits_apply: bool = False) -> None:
     """Keep the attribute names of resources that failed, or still may; drop the plan's text."""
-    wanted = {c.address for c in run.complaints if c.address and not c.tolerated}
-    if awaits_apply:
-        wanted |= {a for a, change in run.changes.items() if change.action in ("update", "replace")}
-    if wanted and run.plan_texts:
-        run.planned_attributes = changed_attributes(run.plan_texts, wanted)
+    if run.diffs and (run.complaints or awaits_apply):
+        wanted = {c.address for c in run.complaints if not c.tolerated}
+        if awaits_apply:
+            wanted |= {a for a, c in run.changes.items() if c.action in ("update", "replace")}
+        run.planned_attributes = {
+            address: changed_attributes(diff)
+            for address, diff in run.diffs.items()
+            if diff and address in wanted
+        }
     if run.applying and run.planned:  # not for plans, whose rows would outnumber all others
         for address in run.refreshed:
             if address not in run.changes and ".data." not in f".{address}":
                 run.changes[address] = Change("noop")
-    run.plan_texts, run.refreshed, run.heard = {}, [], set()
+    run.diffs, run.refreshed, run.heard = {}, [], set()
 
 
 def _fail(run: Run, address: str | None) -> None:
@@ -249,7 +253,10 @@ def _fail(run: Run, address: str | None) -> None:
     if run.outcome:
         run.outcome = "failed"
     if address and run.applying:
-        run.changes.setdefault(address, Change(None)).status = "failed"
+        if change := run.changes.get(address):
+            change.status = "failed"
+        else:
+            run.changes[address] = Change(None, "failed")
 
 
 def _shown_again(plan: Run, run: Run) -> bool:

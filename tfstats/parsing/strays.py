@@ -50,6 +50,7 @@ _STRAY_COLON = re.compile(
 _FIRST_STEP = re.compile(r": (?:Creat|Modif|Destr|Refresh)")
 _STARTS_LINE = re.compile(rf"\n(?:{ADDRESS}{w.DEPOSED})?$")
 _WRAPPER_MARK = re.compile(r':(?:\d\d:\d\d(?<!\[id=.{19})|(?<=":)|(?<=terraform:) |(?<=tofu:) )')
+_SOURCE_LINE = re.compile(r'\n[ │]*+on \S+ line \d+, in [\w "-]++')  # of an ordinary error
 _INNER_WRAPPER = re.compile(
     r':(?:(?<=@level":)|(?<="msg":)|(?<="log":)|\d\d(?:[.,]\d+)?\S{0,6} (?:\[[A-Z]{4}|STD|level=))'
 )
@@ -57,9 +58,11 @@ _INNER_WRAPPER = re.compile(
 
 def wrapper_marks(text: str) -> list[int]:
     """A few positions of timestamps and envelopes, which plain output hardly has."""
-    if first := _WRAPPER_MARK.search(text):
-        inner = _INNER_WRAPPER.search(text, first.start())
-        return [first.start(), inner.start()] if inner else [first.start()]
+    for mark in _WRAPPER_MARK.finditer(text):
+        first = mark.start()
+        if not _SOURCE_LINE.fullmatch(text, text.rfind("\n", max(first - 300, 0), first), first):
+            inner = _INNER_WRAPPER.search(text, first)
+            return [first, inner.start()] if inner else [first]
     return []
 
 

@@ -50,6 +50,7 @@ STEPS = {
     "Destruction errored": ("delete", "failed"),
 }
 
+MARGIN = "\n \t>*_`•"  # what Markdown may put before a line
 HEADING = "|".join(HEADINGS)
 ENGINE = "[TO](?:erraform|penTofu)"
 DEPOSED = r"(?: \(deposed[^)\n]{0,40}\)|)"
@@ -64,9 +65,10 @@ TOLERATED = (
     rf"Provider (?P<tolerated_provider>{QUOTED}|\S+) produced an (?P<tolerated_what>invalid plan"
     rf"|unexpected new value)\s+for\s+(?P<tolerated_address>{ADDRESS}), but we are tolerating it"
 )
-PLANNED = rf"# ({ADDRESS}){DEPOSED} ({'|'.join(PLANNED_ACTIONS)})"
+PLANNED = rf"# (?P<planned_address>{ADDRESS}){DEPOSED} (?P<will>{'|'.join(PLANNED_ACTIONS)})"
 PLAN_SUMMARY = (
-    r"Plan: (?:\d+ to import, )?(?P<plan_counts>\d+ to add, \d+ to change, \d+) to destroy"
+    r"Plan: (?:\d+ to import, )?(?P<to_add>\d{1,12}) to add, (?P<to_change>\d{1,12}) to change, "
+    r"(?P<to_destroy>\d{1,12}) to destroy"
 )
 APPLY_SUMMARY = r"[AD](?:pply|estroy) complete! Resources: (?P<apply_counts>[\w ,]{0,99} destroyed)"
 STEP = "|".join(map(re.escape, STEPS))
@@ -78,18 +80,17 @@ def nameless(pattern: str) -> str:
     return re.sub(r"(?<!\\)\((?:\?P<\w+>|(?!\?))", "(?:", pattern)
 
 
-# Large applies are mostly these two, so they are read in bulk, out of one event.
-PLANNED_LINE = re.compile(rf"\n[ \t>*_`]*+{PLANNED}")
+# Progress is most of a large apply, so it is read in bulk, out of one event.
 STEP_LINE = re.compile(rf"\n[ \t>*_`]*+({ADDRESS}){DEPOSED}: ({STEP})(?: after ([\dhms.]++)|)")
+
+_DIFF_LINES = r"(?:\n++ {4,}+[-+~{}\])].*+)*"
+_INSTALLING = r"- (?:Install|Using|Detected previously|Downloading plugin for).{0,2000}+"
 
 # `re` rules a pattern out at a glance only if it starts with a letter or a set of them, which is
 # why some are spelt like `[AD](?:pply|estroy)`.
 _EVENTS: list[tuple[str, str]] = [
-    # `# aws_instance.web will be created`, and as much more of the plan as is plain to see
-    (
-        "planned",
-        rf"{nameless(PLANNED)}.*+(?:\n(?: {{4,}}+[-+~}}\]#].*+|  # .*+|... resource .*+|(?=\n)))*",
-    ),
+    # `# aws_instance.web will be created`, and as much of its diff as is plain to see
+    ("planned", rf"{PLANNED}.*+(?:\n... resource .*+|){_DIFF_LINES}(?:\n ++# \(.*+{_DIFF_LINES})*"),
     # `aws_instance.web: Creating...` with the like lines below, and all else after an address
     (
         "resource",
@@ -104,7 +105,7 @@ _EVENTS: list[tuple[str, str]] = [
     # `Error: Provider produced inconsistent final plan`, with the start of its detail
     (
         "heading",
-        rf"Error: (?:[ │]*+Error:)? *+\**(?:{HEADING})"
+        rf"Error: (?:[ │]*+Error:)? *+\**(?P<title>{HEADING})"
         r'(?:[\s.:*`│]*+(?:When|After|Provider \\?"))?',
     ),
     ("error", r'Error: ++(?P<summary>[^\s│╷].*)(?:\s++Provider ")?'),
@@ -112,7 +113,7 @@ _EVENTS: list[tuple[str, str]] = [
     ("boundary", r"Warning: "),
     ("boundary", r"╵"),
     # The same with the word `Error` lost, or the whole heading
-    *(("heading", rf"{title}(?=[.:*` ]*+(?:\n|\Z|When|After|Provider))") for title in HEADINGS),
+    *(("lone_title", rf"{title}(?=[.:*` ]*+(?:\n|\Z|When|After|Provider))") for title in HEADINGS),
     *(("detail", opener) for opener in _DETAIL_OPENERS),
     # 0.11: `Resource ID: a.b.0`, then `Mismatch reason: attribute mismatch: ami`
     ("mismatch_reason", r"Resource ID: (?P<mismatched>\S+)\s+Mismatch reason: (?P<reason>.*)"),
@@ -143,7 +144,7 @@ _EVENTS: list[tuple[str, str]] = [
     ),
     ("engine", rf"{ENGINE} (?:has (?:been|compared|created)|detected|acquires|does not)"),
     # `- Installed hashicorp/aws v5.1.0`; up to 0.12, `- Downloading plugin for provider "aws"`
-    ("installed", r"- (?:Install|Using|Detected previously|Downloading plugin for).*"),
+    ("installed", rf"{_INSTALLING}(?:\n{_INSTALLING}){{0,20}}"),
     # `+ provider registry.terraform.io/hashicorp/aws v5.1.0`, `+ provider.aws v2.1.0`
     ("listed", r"[-+] provider[ .].*"),
     ("listed", r"provider[ .]\S+ v\d.*"),
@@ -188,9 +189,11 @@ _EVENTS: list[tuple[str, str]] = [
     ("cut_off", r"Job's log exceeded limit of"),
 ]
 _HAS_OWN_NAMES = ("resource", "logged")
-# The group that closes last names the event. Attribute lines, the bulk of a plan, go first.
+# Prose and a plan's attribute lines, the bulk of a log, are ruled out first.
+_NO_EVENT = r'[a-oq-su-z][a-z]*+[ ,]|[-+~] [\w"]++ ++=|This is'
+# The group that closes last names the event.
 EVENT = re.compile(
-    r'\n *+(?![-+~] [\w"]++ ++=|[\n}\]])[ \t>*_`•]*+(?:'
+    rf"\n[ \t>*_`•]*+(?=[-+~<#$╵\[A-Za-z])(?!{_NO_EVENT})(?:"
     + "|".join(
         pattern if name in _HAS_OWN_NAMES else f"{pattern}(?P<{name}__{index}>)"
         for index, (name, pattern) in enumerate(_EVENTS)
