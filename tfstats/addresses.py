@@ -22,6 +22,7 @@ _SOURCE = re.compile(r"(?:([\w-]+)/)?([\w-]+)$")
 _CONFIGURATION = re.compile(r'provider\[\W*([^\s"\\\]]+)')
 
 
+@lru_cache(maxsize=4096)
 def resource_type(address: str) -> str | None:
     """`module.a.aws_instance.web[0]` gives `aws_instance`."""
     if '"' in address:

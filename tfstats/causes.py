@@ -4,7 +4,7 @@ A rule may look at values, but its evidence must never repeat one.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,9 +18,16 @@ class Incident(NamedTuple):
     action: str | None
     # Tolerated result warnings about other resources, earlier in the same run.
     upstream: list[Complaint]
+    symptoms: set[str]
 
-    def having(self, *symptoms: str, kind: str | None = None) -> Iterator[Complaint]:
-        return (c for c in self.complaints if c.symptom in symptoms and kind in (None, c.kind))
+    def having(self, *symptoms: str, kind: str | None = None) -> list[Complaint]:
+        if self.symptoms.isdisjoint(symptoms):
+            return []
+        return [c for c in self.complaints if c.symptom in symptoms and kind in (None, c.kind)]
+
+    @property
+    def turned_unknown(self) -> int:
+        return len(self.having("became_unknown"))
 
 
 @dataclass(frozen=True)
@@ -40,26 +47,20 @@ _EMPTY = re.compile(r'cty\.(StringVal\(""\)|(List|Set|Map)ValEmpty\(.*|Empty(Tup
 _STRING = re.compile(r'cty\.StringVal\("(.+)"\)')
 
 
-def turned_unknown(complaints: list[Complaint]) -> int:
-    return sum(complaint.symptom == "became_unknown" for complaint in complaints)
-
-
 def _name(complaint: Complaint) -> str:
     return attribute_of(complaint.path) or "the object"
 
 
 def _lost_after_create(incident: Incident) -> str | None:
-    vanished = any(
-        not c.path for c in incident.having("object_vanished", kind="result_after_apply")
-    )
-    if not vanished or incident.action not in ("create", "replace", None):
-        return None
     when = "right after it was created" if incident.action else "once the change was applied"
-    return f"The provider reported the whole object absent {when}."
+    for complaint in incident.having("object_vanished", kind="result_after_apply"):
+        if not complaint.path and incident.action in ("create", "replace", None):
+            return f"The provider reported the whole object absent {when}."
+    return None
 
 
 def _late_replacement(incident: Incident) -> str | None:
-    unknown = turned_unknown(incident.complaints)
+    unknown = incident.turned_unknown
     for complaint in incident.having("action_changed"):
         if re.match(r"from (Update|NoOp) to \w+Then", complaint.words):
             sequel = f", and {unknown} attributes became unknown with it" if unknown > 1 else ""
@@ -76,7 +77,7 @@ def _unknown_input(incident: Incident) -> str | None:
     for complaint in incident.having("element_appeared", kind="final_plan"):
         if complaint.path in ("tags_all", "effective_labels", "terraform_labels"):
             return f"{complaint.path} gained elements between the plan and the apply."
-    if any(incident.having("action_changed")) and turned_unknown(incident.complaints):
+    if incident.having("action_changed") and incident.turned_unknown:
         return "The planned action changed during the apply, and known attributes became unknown."
     return None
 

@@ -20,22 +20,22 @@ def incident_row(
     address = first.address or ""
     type_name, change = resource_type(address), run.changes.get(address)
     attributes = sorted({name for c in complaints if (name := attribute_of(c.path))})
-    symptoms = sorted({c.symptom for c in complaints})
-    about_action = "action_changed" in symptoms or causes.turned_unknown(complaints) > 1
     upstream = [c for c in tolerated_results if c.address != address and c.line < first.line]
-    incident = causes.Incident(complaints, change.action if change else None, upstream)
+    symptoms = {c.symptom for c in complaints}
+    incident = causes.Incident(complaints, change.action if change else None, upstream, symptoms)
+    about_action = "action_changed" in symptoms or incident.turned_unknown > 1
     planned = run.planned_attributes.get(address)
     return (
         run_id,
         first.line,
-        min(c.kind for c in complaints),  # the engine's order of errors varies from run to run
+        min({c.kind for c in complaints}),  # the engine's order of errors varies from run to run
         "apply" if run.applying else "plan",
         first.address,
         type_name,
         providers.blamed_by(first, type_name),
         schema.ACTION if about_action else min(attributes, default=None),
         " ".join(attributes),
-        " ".join(symptoms),
+        " ".join(sorted(symptoms)),
         None if planned is None else " ".join(planned),
         *causes.diagnose(incident),
         None if incident.action else _cause_by_action(incident),

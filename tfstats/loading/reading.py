@@ -29,13 +29,17 @@ class Settings(NamedTuple):
 
 
 def read_batch(entries: list[Entry], settings: Settings) -> pa.Table:
+    with _without_collector():  # until the runs and rows are freed, or it would visit them all
+        return _rows_of(entries, settings).to_arrow()
+
+
+def _rows_of(entries: list[Entry], settings: Settings) -> Batch:
     batch, backlog = Batch(), Backlog()
-    with _without_collector():
-        opened = [_OpenedEntry(entry, settings, batch, backlog) for entry in entries]
-        backlog.clear()
-        for entry in opened:
-            entry.add_rows()
-        return batch.to_arrow()
+    opened = [_OpenedEntry(entry, settings, batch, backlog) for entry in entries]
+    backlog.clear()
+    for entry in opened:
+        entry.add_rows()
+    return batch
 
 
 @contextmanager

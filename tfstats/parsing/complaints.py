@@ -15,6 +15,7 @@ def _sentence(pattern: str) -> re.Pattern[str]:
 _ADDRESS = rf'(?P<address>(?:[^\s,"]++|{QUOTED}|\s){{1,60}}?)'
 _FUSED = rf'(?P<fused>(?:[^\s:"]++|{QUOTED}){{1,60}})'
 _PROVIDER = rf"(?P<provider>{QUOTED}(?=\s)|\S{{1,300}})"
+_NAME = rf'(?:[^\s"]*+{QUOTED}\S*|\S+)'
 _EXPANDING = (
     r"^(?:When expanding the plan for |\W*+|.{0,2000}?expanding the plan for )"
     rf"{_ADDRESS} to include new values learned so far during apply,? "
@@ -60,23 +61,23 @@ _SENTENCES = [
     )
 ]
 
-# Tried at the start of the complaint, in this order, with quoted values emptied.
+# Tried at the start of the complaint, in this order.
 _SYMPTOMS = {
     "became_unknown": r"was known, but now unknown",
     "object_vanished": r"(?:[Rr]oot \w+ )?was present, but now absent",
     "object_appeared": r"(?:[Rr]oot \w+ )?was absent, but now present",
     "was_null": r"was null, but now",
-    "became_null": r"was (?:(?!but now).)*+but now null\b",
+    "became_null": rf'was (?:[^"b]++|{QUOTED}|(?!but now).)*+but now null\b',
     "value_changed": r"was(?:\b|cty)|final value\b",
     "element_appeared": r"new (?:element|block key)\b",
-    "element_vanished": r"(?:element|block key) \S+ has vanished",
+    "element_vanished": rf"(?:element|block key) {_NAME} has vanished",
     "set_mismatch": r"(?:planned|actual) set element",
     "length_changed": r"(?:length|block count|block set length) changed",
     "sensitive_changed": r"inconsistent values for sensitive",
     "type_changed": r"wrong final value type",
     "config_mismatch": (
         r"(?:sensitive )?planned (?:value (?!for write-only)|for (?:absen|exist)|unknown)"
-        r"|(?:block )?count in plan|(?:block|map) key \S+ from (?:plan|config)"
+        rf"|(?:block )?count in plan|(?:block|map) key {_NAME} from (?:plan|config)"
     ),
 }
 SYMPTOMS = (*_SYMPTOMS, "action_changed", "still_unknown", "other")
@@ -84,7 +85,6 @@ _SYMPTOM = _sentence(
     r"\W*+(?:" + "|".join(f"(?:{form})(?P<{name}>)" for name, form in _SYMPTOMS.items()) + ")"
 )
 _PATH = re.compile(rf"\W{{0,4}}?(?:\d*m(?=\.))?\.?((?:[\w*.-]++|{KEY}){{1,60}})\s?:(?:\s+|$)")
-_QUOTED = re.compile(QUOTED)
 _MARKUP = re.compile(r"(?<!\*)\*\*(?!\*)|`| ?[│╷╵]")
 _HTML_QUOTE = re.compile("&quot;|&#34;")
 _ANY_ADDRESS = re.compile(rf"(?<![\w./\"-])(?=module\.|data\.|[a-z0-9]+_\w+\.){ADDRESS}")
@@ -147,7 +147,7 @@ def mismatch(address: str) -> Complaint:
 
 
 def symptom_of(words: str) -> str:
-    found = _SYMPTOM.match(_QUOTED.sub('""', words) if '"' in words else words)
+    found = _SYMPTOM.match(words)
     return (found and found.lastgroup) or "other"
 
 
@@ -180,7 +180,7 @@ def _before_closing(words: str) -> str:
 
 
 def _plain(name: str) -> str:
-    return name.strip().replace('\\"', '"') if '["' not in name else name.strip()
+    return name.strip().replace('\\"', '"') if "\\" in name and '["' not in name else name.strip()
 
 
 def _as_index(step: re.Match[str]) -> str:
