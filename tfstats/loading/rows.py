@@ -89,7 +89,8 @@ class Batch:
             cut_off = cut_off or "the log stops before its run ends"
         time, source = provenance.time_of(log.runs[0])
         workspace, _ = provenance.workspace_of(log.runs[0])
-        identity = f"{log.digest} {source != 'mtime' and time} {provenance.commit} {workspace!a}"
+        moment = time.timestamp() if time and source != "mtime" else None
+        identity = f"{log.digest} {moment} {provenance.commit} {workspace!a}"
         described = bool(provenance.locked) or provenance.sidecar != NO_SIDECAR
         note = "; ".join(filter(None, (cut_off, note))) or None
         self._rows["files"].append(

@@ -16,7 +16,10 @@ from tfstats.versions import PARTIAL_VERSION
 _LOCKED = re.compile(
     r'^provider\s+"([^"\n]+)"\s*\{[^{}]*?^\s*version\s*=\s*"([^"\n]+)"', re.MULTILINE
 )
+# Numbers stay text, so that 5.10 is not 5.1.
+_JSON = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
 _JSON_NOISE = re.compile(rf"({QUOTED})|//[^\n]*|,(?=\s*[}}\]])")
+_WORD_GAP = re.compile(r"(?<=[a-z])(?=[A-Z])|[- ]")
 _FIELDS = ("started_at", "workspace", "commit", "url", "provider_versions")
 
 
@@ -47,7 +50,7 @@ def read_sidecar(data: bytes) -> Sidecar:
     fields = _json_object(small_text(data))
     sidecar = Sidecar(simulated=fields.get("simulated") is True)
     for key, value in fields.items():
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", key.strip()).lower()
+        name = key if key in _FIELDS else _WORD_GAP.sub("_", key.strip()).lower()
         if name in _FIELDS and value not in (None, ""):
             try:
                 _set(sidecar, name, value)
@@ -60,9 +63,10 @@ def read_sidecar(data: bytes) -> Sidecar:
 
 def _json_object(text: str) -> dict[str, Any]:
     try:
-        # Comments and trailing commas go; numbers stay text, so that 5.10 is not 5.1.
-        plain = _JSON_NOISE.sub(r"\1", text) if re.search(r"\s//|^//|,\s*[}\]]", text) else text
-        fields = json.loads(plain, parse_float=str, parse_int=str, strict=False)
+        try:
+            fields = _JSON.decode(text)
+        except json.JSONDecodeError:  # perhaps only for its comments or trailing commas
+            fields = _JSON.decode(_JSON_NOISE.sub(r"\1", text))
     except json.JSONDecodeError as error:
         raise TfstatsError(f"not JSON: {error.msg} at line {error.lineno}") from None
     except RecursionError:

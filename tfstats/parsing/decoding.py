@@ -108,7 +108,9 @@ def _quiet_point(data: bytearray) -> int:
 def _decode(data: bytearray) -> str:
     if 0 in data:  # UTF-16 appended to UTF-8, or GitLab's padded timestamps
         data = data.replace(b"\0", b"").replace(codecs.BOM_UTF16_LE, b"")
-    # The rule under a plan is often all that is not ASCII, and ASCII is twice as fast.
+    # A BOM and the rule under a plan are often all that is not ASCII, which is twice as fast.
+    if data.startswith(codecs.BOM_UTF8):
+        del data[: len(codecs.BOM_UTF8)]
     if (first_sign := data.find(_RULE[0])) >= 0:
         drawn = slice(max(first_sign - 1, 0), data.rfind(_RULE[0]) + len(_RULE))
         data[drawn] = data[drawn].replace(4 * _RULE, b"").replace(b"\n" + _RULE, b"\n")

@@ -2,25 +2,21 @@
 
 import re
 import textwrap
-from itertools import accumulate, count, islice, repeat
-from operator import add
+from itertools import compress, islice
 
 from tfstats.parsing.passages import Clock, Passage
 from tfstats.parsing.strays import LINE_STARTERS
 
-_TIME = r"\d\d\d\d[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d++)?(?:Z|[-+]\d\d:?\d\d)?"
+# Spelt for speed, since it meets every line: `.` for a digit, and `(?:x|)` for `(?:x)?`.
+_TIME = r"[0-9]...[-/]..[-/]..[T ]..:..:[0-9][0-9.,]++(?:Z|[-+]\d\d:?\d\d|)"
 _LEVEL = r"\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]"
-_CI_MARK = r"(?:##\[(?:error|warning|section|group)\])"
+_CI_MARK = r"(?:##\[(?:error|warning|section|group)\]|)"
 
-# (prefix, whether it dates the lines around it however rare it is)
-_KNOWN = [
-    (re.compile(rf"\n *+({pattern})"), dates_neighbours)
-    for pattern, dates_neighbours in (
-        (rf"{_TIME} (?={_LEVEL})|\[Container\] {_TIME} ", True),  # TF_LOG, CodeBuild
-        # Actions, Azure DevOps, GitLab with its stream, CloudWatch, and Jenkins in brackets
-        (rf"(?:{_TIME}(?: [0-9a-f]{{2}}[OE])?|\[{_TIME}\])(?:[ \t]|(?=\n)){_CI_MARK}?", False),
-    )
-]
+# TF_LOG and CodeBuild, which date the lines around them however rare they are
+_OWN_STAMP = rf" *+(?:{_TIME} (?={_LEVEL})|\[Container\] {_TIME} )"
+_OWN_STAMP_SIGN = re.compile(r"\[(?:[TDIWE](?<=[\dZ] ..)|Container)")
+# Actions, Azure DevOps, GitLab with its stream, CloudWatch, and Jenkins in brackets
+_RUNNER_STAMP = rf" *+(?:{_TIME}(?: [0-9a-f]{{2}}[OE]|)|\[{_TIME}\])(?:[ \t]|(?=\n)){_CI_MARK}"
 _STAMPED = re.compile(r"\n *+[\d\[]")
 _GH_VIEW = re.compile(rf"\t[^\t\n]{{0,200}}+\t{_TIME}")
 _GH_COLUMNS = re.compile(r"\n[^\t\n]{1,200}+\t[^\t\n]{0,200}+\t")
@@ -84,9 +80,12 @@ def peel_known(passage: Passage, clock: Clock) -> Passage | None:
     view = "\t" in text and _GH_VIEW.search(text)
     if view and _GH_COLUMNS.match(text, text.rfind("\n", 0, view.start())):
         return passage.with_text(_GH_COLUMNS.sub("\n", text))
-    for prefix, dates_neighbours in _KNOWN if _STAMPED.search(text) else ():
-        if prefix.search(text):
-            return _peel(passage, prefix, clock, trusted=dates_neighbours)
+    if not _STAMPED.search(text):
+        return None
+    if _OWN_STAMP_SIGN.search(text) and re.search("\n" + _OWN_STAMP, text):
+        return _peel(passage, _OWN_STAMP, clock, trusted=True)
+    if re.search("\n" + _RUNNER_STAMP, text):
+        return _peel(passage, _RUNNER_STAMP, clock, trusted=False)
     return None
 
 
@@ -104,19 +103,17 @@ def peel_unknown(passage: Passage, clock: Clock, clues: list[int]) -> Passage | 
             continue
         prefix = text[start : start + anchor.start()]
         if not _NOT_A_PREFIX.search(prefix) and (shape := _shape_in(text, prefix, start)):
-            return _peel(passage, re.compile(rf"\n({shape})"), clock, trusted=False)
+            return _peel(passage, shape, clock, trusted=False)
     return None
 
 
-def _peel(passage: Passage, prefix: re.Pattern[str], clock: Clock, *, trusted: bool) -> Passage:
-    """`prefix` matches a newline and captures what follows it."""
-    parts = prefix.split(passage.text)
-    rests, prefixes = parts[::2], parts[1::2]
-    # A prefix's line comes after the lines of all the rests before it, and of their prefixes.
-    indexes = list(map(add, accumulate(map(str.count, rests, repeat("\n"))), count()))
-    numbers = map(passage.numbers.__getitem__, indexes[:-1])
-    clock.add(numbers, prefixes, trusted=trusted or 2 * len(prefixes) > indexes[-1])
-    return passage.with_text("\n".join(rests))
+def _peel(passage: Passage, prefix: str, clock: Clock, *, trusted: bool) -> Passage:
+    parts = re.split(f"\n({prefix}|)", passage.text)
+    each_line = parts[1::2]
+    prefixes = list(filter(None, each_line))
+    trusted = trusted or 2 * len(prefixes) > len(each_line)
+    clock.add(compress(passage.numbers, each_line), prefixes, trusted=trusted)
+    return passage.with_text("\n".join(parts[::2]))
 
 
 def _shape_in(text: str, prefix: str, start: int) -> str | None:

@@ -56,14 +56,19 @@ _INNER_WRAPPER = re.compile(
 )
 
 
-def wrapper_marks(text: str) -> list[int]:
-    """A few positions of timestamps and envelopes, which plain output hardly has."""
+def wrapper_mark(text: str) -> int | None:
+    """Where the first timestamp or envelope is, of which plain output has hardly any."""
     for mark in _WRAPPER_MARK.finditer(text):
         first = mark.start()
         if not _SOURCE_LINE.fullmatch(text, text.rfind("\n", max(first - 300, 0), first), first):
-            inner = _INNER_WRAPPER.search(text, first)
-            return [first, inner.start()] if inner else [first]
-    return []
+            return first
+    return None
+
+
+def wrapper_clues(text: str, mark: int) -> list[int]:
+    """That mark, and the first sign from there on of a wrapper inside another."""
+    inner = _INNER_WRAPPER.search(text, mark)
+    return [mark, inner.start()] if inner else [mark]
 
 
 def stray_messages(text: str) -> list[int]:

@@ -28,9 +28,10 @@ def _one_layer(passage: Passage, clock: Clock, units: UnitSplitter) -> list[Pass
     """The passage less its outermost wrapper, or None when it is plain."""
     if peeled := prefixes.dedent(passage):
         return [peeled]
-    marks = strays.wrapper_marks(passage.text)
-    if marks and (peeled := prefixes.peel_known(passage, clock)):
+    mark = strays.wrapper_mark(passage.text)
+    if mark and (peeled := prefixes.peel_known(passage, clock)):
         return [peeled]
+    marks = strays.wrapper_clues(passage.text, mark) if mark else []
     passage.text = prefixes.without_gutter(passage.text)
     clues = strays.stray_messages(passage.text)
     if marks or clues or units.resuming:
