@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -52,8 +53,15 @@ def look_up(
     left: pd.DataFrame, right: pd.DataFrame, on: list[str], columns: list[str]
 ) -> pd.DataFrame:
     """`columns` of the first row of `right` that matches each row of `left`."""
-    found = left[on].merge(right[[*on, *columns]].drop_duplicates(on), on=on, how="left")
-    return found[columns].set_axis(left.index)
+    wanted, offered = np.zeros(len(left), int), np.zeros(len(right), int)
+    for key in on:  # the keys so far as one number, which is far quicker than `merge` on text
+        codes, values = pd.concat([right[key], left[key]]).factorize(use_na_sentinel=False)
+        joint = pd.factorize(np.concatenate([offered, wanted]) * len(values) + codes)[0]
+        offered, wanted = joint[: len(right)], joint[len(right) :]
+    first = np.full(len(left) + len(right), -1)
+    numbers, rows = np.unique(offered, return_index=True)
+    first[numbers] = rows
+    return right[columns].reset_index(drop=True).reindex(first[wanted]).set_axis(left.index)
 
 
 def keep_runs(tables: Tables, wanted: pd.Series) -> Tables:

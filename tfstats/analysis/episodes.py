@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +19,7 @@ ENDINGS = {
     "cleared": "cleared, with no commits to say how",
     "open": "not cleared yet",
 }
-
-
-class Episodes(NamedTuple):
-    table: pd.DataFrame
-    # For each apply: whether it is a trial of its own rather than a retry, and whether it failed.
-    independent: pd.Series
-    begins: pd.Series
+_OF_APPLY = ["run_id", "time", "workspace", "workspace_source", "commit", "engine_version"]
 
 
 @dataclass(slots=True)
@@ -35,6 +30,19 @@ class _Episode:
     addresses: set[object]
     failures: int = 1
     cleared_by: int = -1
+
+
+@dataclass
+class Episodes:
+    # For each apply: whether it is a trial of its own rather than a retry, and whether it failed.
+    independent: pd.Series
+    begins: pd.Series
+    _found: list[_Episode]
+    _exposure: Exposure
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return _table(self._found, self._exposure)
 
 
 def episodes_of(exposure: Exposure, incidents: pd.DataFrame | None = None) -> Episodes:
@@ -67,7 +75,7 @@ def episodes_of(exposure: Exposure, incidents: pd.DataFrame | None = None) -> Ep
             if problem not in ongoing:
                 ongoing[problem] = _Episode(problem, run, run, now[problem])
                 found.append(ongoing[problem])
-    return Episodes(_table(found, exposure), pd.Series(independent), pd.Series(begins))
+    return Episodes(pd.Series(independent), pd.Series(begins), found, exposure)
 
 
 def _rows(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
@@ -95,7 +103,7 @@ def _table(found: list[_Episode], exposure: Exposure) -> pd.DataFrame:
     provider = look_up(table, exposure.incidents, ["problem_id"], ["provider"])["provider"]
 
     def apply_at(column: str) -> pd.DataFrame:
-        runs = exposure.applies.reindex(table[column]).set_axis(table.index)
+        runs = exposure.applies[_OF_APPLY].reindex(table[column]).set_axis(table.index)
         runs["provider"] = provider
         versions = look_up(runs, exposure.history.providers, ["run_id", "provider"], ["version"])
         return runs.join(versions)

@@ -1,7 +1,6 @@
 """Everything that the tables can say about one incident, as plain data."""
 
 import os
-from functools import cached_property
 
 import pandas as pd
 
@@ -25,13 +24,12 @@ _OF_RUN = ("workspace", "workspace_source", "commit", "url", "engine", "engine_v
 class Past:
     """How problems have fared in a wider history."""
 
-    def __init__(self, history: History) -> None:
-        self._history = history
-        self._sightings = sightings(history)
+    def __init__(self, sightings: pd.DataFrame, episodes: pd.DataFrame) -> None:
+        self._sightings, self._episodes = sightings, episodes
 
-    @cached_property
-    def _episodes(self) -> pd.DataFrame:
-        return episodes_of(exposure_of(self._history)).table
+    @classmethod
+    def within(cls, history: History) -> "Past":
+        return cls(sightings(history), episodes_of(exposure_of(history)).table)
 
     def of(self, incident: Record) -> Record:
         seen = self._sightings

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from tfstats import schema
-from tfstats.analysis.coverage import require_runs
+from tfstats.analysis.coverage import Coverage, coverage_of, require_runs
 from tfstats.analysis.episodes import episodes_of
+from tfstats.analysis.explanation import Past
 from tfstats.analysis.exposure import Exposure, exposure_of
 from tfstats.analysis.problems import sightings
 from tfstats.analysis.sides import resolve_provider
@@ -22,6 +23,9 @@ class Focus:
     exposure: Exposure  # its resources, complaints and incidents pass the filters
     sightings: pd.DataFrame  # with the invalid plans met while planning
     episodes: pd.DataFrame
+    # These two cover the whole history.
+    coverage: Coverage
+    past: Past
 
 
 def focus(
@@ -35,7 +39,8 @@ def focus(
 ) -> Focus:
     require_runs(history)
     exposure = exposure_of(history)
-    resources, seen = exposure.resources, sightings(history)
+    all_seen = sightings(history)
+    resources, seen = exposure.resources, all_seen
 
     def values(column: str) -> pd.Series:
         return pd.concat([resources[column].astype("str"), seen[column].astype("str")]).dropna()
@@ -89,7 +94,8 @@ def focus(
     narrowed = replace(
         exposure, applies=applies, resources=resources, complaints=complaints, incidents=incidents
     )
-    return Focus(narrowed, seen, episodes[episodes.index.isin(touched["index"])])
+    ours = episodes[episodes.index.isin(touched["index"])]
+    return Focus(narrowed, seen, ours, coverage_of(exposure), Past(all_seen, episodes))
 
 
 def _or_list(picked: list[str], name: str, value: str, existing: Iterable[str]) -> list[str]:

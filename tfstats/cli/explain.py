@@ -71,7 +71,7 @@ def explain(
         )
         wider.cache = not no_cache
         linked = wider.load()
-        past = explanation.Past(linked)
+        past = explanation.Past.within(linked)
         wider.say_what_was_read()
         # The history may hold this very log, joined to its plan job and that job's versions.
         own = explanation.same_logs_in(linked, own) or own

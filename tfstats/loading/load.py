@@ -3,9 +3,10 @@
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -23,6 +24,7 @@ from tfstats.loading.reading import Settings
 from tfstats.loading.rows import Batch, file_label
 
 Place = str | os.PathLike[str]
+Read = Callable[[list[sources.Entry]], Generator[pa.Table]]
 
 
 def load(
@@ -49,24 +51,12 @@ def load(
         raise TfstatsError(f"jobs must be 1 or more, not {jobs}")
     pattern = Layout(layout) if layout else None
     listing = find_logs(source)
-    settings = Settings(listing.root, pattern)
-    keys = pa.array([file_label(entry.key) for entry in listing.entries], pa.large_string())
     folder = default_folder() if cache is True else Path(cache or "").expanduser()
     store = Cache(folder, listing.root, layout) if cache else None
-    stored = store.read(keys) if store else []
-    unread = _unread(listing.entries, keys, stored)
-    if store and unread:
-        time.sleep(0.02)  # so that an edit made after the listing cannot share its clock tick
-    fresh: list[pa.Table] = []
-    rows = None
-    try:
-        with closing(workers.read_all(unread, settings, jobs, executor)) as batches:
-            fresh.extend(_with_progress(batches, len(unread)))
-        rows = _in_order(stored + fresh, keys)
-    finally:
-        if store:  # an interrupted load keeps what it has read
-            store.write(fresh, rows)
-    tables = link(_flatten(rows))
+    read = partial(
+        workers.read_all, settings=Settings(listing.root, pattern), jobs=jobs, executor=executor
+    )
+    tables = link(_flatten(_rows(listing.entries, store, read)))
     return History(
         **{name: conform(name, tables[name]) for name in tables}, trust_mtime=trust_mtime
     )
@@ -79,6 +69,25 @@ def find_logs(source: Place | Iterable[Place] | None) -> sources.Listing:
     if not places:
         raise TfstatsError("the list of logs is empty")
     return sources.find([os.fspath(place) for place in places])
+
+
+def _rows(entries: list[sources.Entry], store: Cache | None, read: Read) -> pa.Table:
+    """A row for each entry, from the cache where it has one."""
+    keys = pa.array([file_label(entry.key) for entry in entries], pa.large_string())
+    stored = store.read(keys) if store else []
+    unread = _unread(entries, keys, stored)
+    if store and unread:
+        time.sleep(0.02)  # so that an edit made after the listing cannot share its clock tick
+    fresh: list[pa.Table] = []
+    rows = None
+    try:
+        with closing(read(unread)) as batches:
+            fresh.extend(_with_progress(batches, len(unread)))
+        rows = _in_order(stored + fresh, keys)
+    finally:
+        if store:  # an interrupted load keeps what it has read
+            store.write(fresh, rows)
+    return rows
 
 
 def _unread(
@@ -103,7 +112,7 @@ def _flatten(rows: pa.Table) -> Tables:
     for name in schema.TABLES:
         records = pc.list_flatten(rows[name])
         columns = dict(zip((field.name for field in records.type), records.flatten(), strict=True))
-        tables[name] = pa.table(columns).to_pandas()
+        tables[name] = pa.table(columns).combine_chunks().to_pandas()
     return tables
 
 

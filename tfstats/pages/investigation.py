@@ -5,10 +5,8 @@ import os
 import pandas as pd
 
 from tfstats import charts
-from tfstats.analysis.coverage import coverage_of
 from tfstats.analysis.episodes import ENDINGS
-from tfstats.analysis.explanation import Past, explain
-from tfstats.analysis.exposure import exposure_of
+from tfstats.analysis.explanation import explain
 from tfstats.analysis.investigation import focus
 from tfstats.analysis.known import read_known_issues
 from tfstats.analysis.problems import problems_of
@@ -74,7 +72,7 @@ class InvestigationPage:
                 self._history, f"Filtered by {some(filters)}" if filters else "No filter"
             ),
             parts.lead(headline, *lines, tone="bad" if len(seen) else "good"),
-            parts.coverage(coverage_of(exposure_of(self._history))),
+            parts.coverage(self._focus.coverage),
         )
 
     def problems(self) -> Section:
@@ -176,7 +174,7 @@ class InvestigationPage:
         if self._focus.sightings.empty:
             return Section(h.p("There is no incident to explain."))
         incident = records(self._focus.sightings.tail(1))[0]
-        facts = explain(self._history, incident, self._issues, Past(self._history))
+        facts = explain(self._history, incident, self._issues, self._focus.past)
         items = (
             h.join(h.tag("dt", name), h.tag("dd", *(h.tag("div", line) for line in lines)))
             for name, lines in explanation.sections(facts)
