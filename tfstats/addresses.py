@@ -8,10 +8,10 @@ QUOTED = r'"(?<!\\")[^"\\\n]*+(?:\\.[^"\\\n]*+)*"'
 KEY = rf'\[(?:{QUOTED}|[^\]"\n]{{0,200}}+|\\"[^\]\n]{{0,200}}+)\]'
 # Loose on purpose: CI masks names with *** and people redact them with <this>.
 _NAME = r"[\w*<>-]"
-# The first branch, for an address with no quoted key, is much the quicker.
+# The first branch, for an address with no quoted key, is much the quicker; and `a-z` than `\w`.
 ADDRESS = (
-    r"[a-z][\w-]{0,200}+\."
-    rf"(?:[\w.*<>\[\]-]++(?<!\[)|[\w.*<>-]++(?:{KEY}[\w.*<>-]*+){{1,20}})"
+    r"[a-z][a-z\w-]{0,200}+\."
+    rf"(?:[a-z0-9_\w.*<>\[\]-]++(?<!\[)|[\w.*<>-]++(?:{KEY}[\w.*<>-]*+){{1,20}})"
 )
 
 _KEY = re.compile(KEY)

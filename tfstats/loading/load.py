@@ -83,6 +83,7 @@ def _rows(entries: list[sources.Entry], store: Cache | None, read: Read) -> pa.T
     try:
         with closing(read(unread)) as batches:
             fresh.extend(_with_progress(batches, len(unread)))
+        fresh = _by_first_key(fresh, keys)
         rows = _in_order(stored + fresh, keys)
     finally:
         if store:  # an interrupted load keeps what it has read
@@ -97,6 +98,12 @@ def _unread(
         return entries
     have = pa.concat_tables(stored)["key"].combine_chunks()
     return [entries[i] for i in pc.indices_nonzero(pc.invert(pc.is_in(keys, have))).to_pylist()]
+
+
+def _by_first_key(batches: list[pa.Table], keys: pa.Array) -> list[pa.Table]:
+    """Workers finish in any order, and it costs less to sort their batches than their rows."""
+    firsts = pa.array([batch["key"][0].as_py() for batch in batches], keys.type)
+    return [batches[i] for i in pc.sort_indices(pc.index_in(firsts, keys)).to_pylist()]
 
 
 def _in_order(batches: list[pa.Table], keys: pa.Array) -> pa.Table:

@@ -1,11 +1,12 @@
 """Share batches of files among processes, or hand them to the user's executor."""
 
-import signal
+import sys
 from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 
 import pyarrow as pa
 
+from tfstats.loading import helper
 from tfstats.loading.reading import Settings, read_batch
 from tfstats.loading.sources import Entry
 
@@ -16,6 +17,7 @@ _COMPRESSION = 10
 _BATCH_WEIGHT = 4_000_000
 # Starting a process costs about as much as reading this many.
 _PROCESS_WEIGHT = 25_000_000
+_SWITCH_SECONDS = 0.0002
 
 
 def read_all(
@@ -36,12 +38,14 @@ def read_all(
     from loky import ProcessPoolExecutor
 
     helpers = min(jobs, len(batches)) - 1
-    pool = ProcessPoolExecutor(
-        helpers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
+    pool = ProcessPoolExecutor(helpers, initializer=helper.start)
+    # The pool's threads pass rows through a small pipe, and a helper waits whenever they do.
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(min(interval, _SWITCH_SECONDS))
     try:
         yield from _share(pool, helpers, batches, settings)
     finally:
+        sys.setswitchinterval(interval)
         pool.shutdown(kill_workers=True)
 
 

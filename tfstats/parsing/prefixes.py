@@ -22,7 +22,7 @@ _GH_VIEW = re.compile(rf"\t[^\t\n]{{0,200}}+\t{_TIME}")
 _GH_COLUMNS = re.compile(r"\n[^\t\n]{1,200}+\t[^\t\n]{0,200}+\t")
 # Kept: the lines that give a provider's version, or say that a change has begun.
 _TRACE_LINE = (
-    r"\n(?:20[^\n\[]{15,32}+\[(?:TRACE\] (?!getprov|Config\.Ver)"
+    r"\n(?:20[^\[]{15,32}+\[(?<= \[)(?:TRACE\] (?!getprov|Config\.Ver)"
     r"|DEBUG\] (?!provider: starting|plugin|[^:\n]*+: applying|[\w.-]++\[))"
     r'|\{"@level":"trace","@message":"(?!getprov|Config\.Ver)).*+'
 )

@@ -95,7 +95,7 @@ _EVENTS: list[tuple[str, str]] = [
     (
         "resource",
         rf"(?P<address>{ADDRESS}){DEPOSED}(?:"
-        rf": (?:(?:{STEP}).*+(?:\n[a-z][^\s:]*+: (?:Creat|Modif|Destr|Still).*+)*(?P<progress>)"
+        rf": (?:(?:{STEP}).*+(?:\n[a-z][^\n :]*+: (?:Creat|Modif|Destr|Still).*+)*(?P<progress>)"
         r"|(?:Refreshing state\.\.\.|Preparing import)(?P<refreshing>)"
         r"|Plan to (?P<json_action>\w+)(?P<json_planned>)"  # -json
         r"|(?:\S{1,400}: )?diffs didn't match during apply(?P<mismatch>))"  # 0.11
