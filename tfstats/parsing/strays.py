@@ -49,7 +49,9 @@ _STRAY_COLON = re.compile(
 )
 _FIRST_STEP = re.compile(r": (?:Creat|Modif|Destr|Refresh)")
 _STARTS_LINE = re.compile(rf"\n(?:{ADDRESS}{w.DEPOSED})?$")
-_WRAPPER_MARK = re.compile(r':(?:\d\d:\d\d(?<!\[id=.{19})|(?<=":)|(?<=terraform:) |(?<=tofu:) )')
+_WRAPPER_MARK = re.compile(
+    r':(?:\d\d:\d\d(?<!\[id=.{19})|(?<=[^\\]":)|(?<=terraform:) |(?<=tofu:) )'
+)
 _SOURCE_LINE = re.compile(r'\n[ │]*+on \S+ line \d+, in [\w "-]++')  # of an ordinary error
 _INNER_WRAPPER = re.compile(
     r':(?:(?<=@level":)|(?<="msg":)|(?<="log":)|\d\d(?:[.,]\d+)?\S{0,6} (?:\[[A-Z]{4}|STD|level=))'
