@@ -1,6 +1,7 @@
 """`tfstats explain`: an answer in the terminal, without Jupyter."""
 
 import json
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -8,7 +9,7 @@ import typer
 import tfstats
 from tfstats.cli import options as o
 from tfstats.cli import terminal
-from tfstats.cli.selection import Selection
+from tfstats.cli.selection import Selection, selects_logs
 from tfstats.errors import TfstatsError
 from tfstats.phrases import count
 
@@ -19,13 +20,23 @@ app = typer.Typer()
 _DIFF_STYLES = {"+": "green", "-": "red"}
 
 
+@dataclass
+class PastLogs(Selection):
+    logs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--history",
+            metavar="LOGS",
+            help="Say how each problem fared in these logs; repeatable.",
+        ),
+    ] = None
+
+
 @app.command()
+@selects_logs
 def explain(
     log: Annotated[str, typer.Argument(help="A log or a pasted fragment; - is standard input.")],
-    history: Annotated[
-        list[str] | None,
-        typer.Option(metavar="LOGS", help="Say how each problem fared in these logs; repeatable."),
-    ] = None,
+    selection: PastLogs,
     show_values: Annotated[
         bool, typer.Option("--show-values", help="Add a diff of the values. It may show secrets.")
     ] = False,
@@ -35,13 +46,6 @@ def explain(
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Give it all as JSON.")] = False,
     known_issues: o.KnownIssues = None,
-    layout: o.Layout = None,
-    trust_mtime: o.TrustMtime = False,
-    no_cache: o.NoCache = False,
-    since: o.Since = None,
-    until: o.Until = None,
-    workspace: o.Workspace = None,
-    exclude: o.Exclude = None,
 ) -> None:
     """Say what failed in one log, the likely cause, and whether a retry is safe.
 
@@ -56,23 +60,13 @@ def explain(
     if markdown and show_values and not as_json:
         raise TfstatsError("--markdown never holds values; leave out --show-values")
     issues = read_known_issues(known_issues)
-    own = tfstats.load(log, layout=layout, cache=False, trust_mtime=trust_mtime)
+    own = tfstats.load(log, layout=selection.layout, cache=False, trust_mtime=selection.trust_mtime)
     require_runs(own)
     past = None
-    if history:
-        wider = Selection(
-            history,
-            layout,
-            trust_mtime,
-            since=since,
-            until=until,
-            workspace=workspace,
-            exclude=exclude,
-        )
-        wider.cache = not no_cache
-        linked = wider.load()
+    if selection.logs:
+        linked = selection.load()
         past = explanation.Past.within(linked)
-        wider.say_what_was_read()
+        selection.say_what_was_read()
         # The history may hold this very log, joined to its plan job and that job's versions.
         own = explanation.same_logs_in(linked, own) or own
     found = [explanation.explain(own, row, issues, past) for row in records(own.incidents)]

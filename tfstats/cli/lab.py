@@ -36,10 +36,7 @@ def lab(
 
     history = selection.load()
     selection.say_what_was_read()
-    values = selection.parameters() | {
-        "cache": not selection.no_cache,
-        "known_issues": known_issues,
-    }
+    values = selection.parameters() | {"known_issues": known_issues}
     for source in sorted(bundled.NOTEBOOKS.glob("*.ipynb")):
         own = likeliest_upgrade(history) if source.stem == "upgrade" else {}
         try:

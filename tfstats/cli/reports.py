@@ -56,7 +56,7 @@ def report(
     from tfstats.writing.chat import weekly_summary
 
     issues = read_known_issues(known_issues)
-    facts = Week(selection.load(), week, issues)
+    facts = Week(selection.load_for_notebook(), week, issues)
     summary, headline = weekly_summary(facts), f"{facts.name or 'All logs'}: {facts.headline()}"
     new = [problem.subject for problem in facts.problems if problem.status == "new"]
     tripped = {
@@ -95,7 +95,7 @@ def investigate(
         "attribute": attribute,
         "problem": problem,
     }
-    found = len(focus(selection.load(), **filters).sightings)
+    found = len(focus(selection.load_for_notebook(), **filters).sightings)
     _publish(
         "investigation",
         "Investigation",
@@ -128,7 +128,7 @@ def upgrade(
     from tfstats.writing.verdict import upgrade_json
 
     issues = read_known_issues(known_issues)
-    sides = Sides(selection.load(), provider, old, new)
+    sides = Sides(selection.load_for_notebook(), provider, old, new)
     result = review(sides, tolerance)
     parameters = {"provider": result.provider, "old": result.old, "new": result.new}
     _publish(

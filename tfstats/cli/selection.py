@@ -32,8 +32,16 @@ class Selection:
     until: o.Until = None
     workspace: o.Workspace = None
     exclude: o.Exclude = None
-    cache: bool | str = field(default=True, init=False)
+    cleanup: ExitStack = field(default_factory=ExitStack, init=False)
     remarks: list[str] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        self.cache: bool | str = not self.no_cache
+
+    def load_for_notebook(self) -> "tfstats.History":
+        if self.no_cache:  # a passing one, or the notebook would read every log again
+            self.cache = self.cleanup.enter_context(tempfile.TemporaryDirectory())
+        return self.load()
 
     def load(self) -> "tfstats.History":
         from tfstats.analysis.coverage import file_summary, is_flawed_sidecar, require_runs
@@ -82,7 +90,8 @@ class Selection:
 
 def selects_logs(command: Callable[..., None]) -> Callable[..., None]:
     """Show a command's `selection` parameter to typer as the options that make one."""
-    shared = inspect.signature(Selection).parameters
+    kind = command.__annotations__["selection"]
+    shared = inspect.signature(kind).parameters
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for name, own in inspect.signature(command).parameters.items()
@@ -91,10 +100,8 @@ def selects_logs(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_selection(**arguments: Any) -> None:
-        selection = Selection(**{name: arguments.pop(name) for name in shared})
-        with ExitStack() as stack:
-            if selection.no_cache:  # a passing one, or the notebook would read every log again
-                selection.cache = stack.enter_context(tempfile.TemporaryDirectory())
+        selection = kind(**{name: arguments.pop(name) for name in shared})
+        with selection.cleanup:
             command(selection=selection, **arguments)
 
     with_selection.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
