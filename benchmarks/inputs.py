@@ -14,6 +14,12 @@ def ordinary() -> list[bytes]:
     return [path.read_bytes() for path in sorted(RECORDED.glob("fleet-*.log"))]
 
 
+def stamped() -> list[bytes]:
+    """The same, with a made-up timestamp on every line, as a CI runner stores them."""
+    stamp = b"\n2026-03-02T09:14:07.1234567Z "
+    return [(b"\n" + log.rstrip()).replace(b"\n", stamp)[1:] + b"\n" for log in ordinary()]
+
+
 def large() -> list[bytes]:
     """A made-up apply of 1,500 resources, with colour and without."""
     coloured = "".join(_apply(1500))

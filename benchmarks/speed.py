@@ -37,7 +37,12 @@ def ripgrep(folder: Path) -> Callable[[], object]:
 
 
 def cold(folder: Path, jobs: int = 1) -> Callable[[], object]:
-    return lambda: tfstats.load(folder, cache=False, jobs=jobs)
+    def load() -> None:
+        statuses = tfstats.load(folder, cache=False, jobs=jobs).files["status"]
+        if (statuses == "unreadable").any():  # giving up is quick, and must not pass for speed
+            sys.exit(f"Some logs in {folder} could not be read.")
+
+    return load
 
 
 def report(what: str, figures: tuple[float, float, float], goal: str) -> None:
@@ -58,14 +63,13 @@ def peak_megabytes(*arguments: str) -> float:
 
 def shapes(scratch: Path) -> None:
     for name, seeds, size, goal in (
-        ("large applies", inputs.large(), 200, 60),
-        ("ordinary CI logs", inputs.ordinary(), 100, 25),
-        ("traces", inputs.trace(), 300, 35),
+        ("large applies", inputs.large(), 200, "≤ 60"),
+        ("ordinary CI logs", inputs.ordinary(), 100, "≤ 25"),
+        ("the same, stamped", inputs.stamped(), 100, "none"),
+        ("traces", inputs.trace(), 300, "≤ 35"),
     ):
         folder = inputs.write_copies(scratch / name, seeds, size=size * MB)
-        report(
-            f"{name}, {size} MB, over ripgrep", ratio(cold(folder), ripgrep(folder)), f"≤ {goal}"
-        )
+        report(f"{name}, {size} MB, over ripgrep", ratio(cold(folder), ripgrep(folder)), goal)
 
 
 def cores(scratch: Path) -> None:

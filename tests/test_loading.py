@@ -26,6 +26,7 @@ from logbook import (
 import tfstats
 from tfstats import TfstatsError, schema
 from tfstats.loading import archives
+from tfstats.parsing.runs import RunBook
 
 LOCK = 'provider "registry.terraform.io/hashicorp/aws" {\n  version     = "5.31.0"\n  constraints = "~> 5.0"\n}\n'
 BARE = apply(True, version=None)
@@ -87,6 +88,35 @@ def test_every_file_has_a_row_and_none_stops_the_rest(tmp_path):
     assert unreadable == {"broken.zip", "broken.gz", "a.log", "dangling"}
     assert found["a.log"] == ("unreadable", "encrypted")
     assert all(note for status, note in found.values() if status != "read")
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_log_that_breaks_the_parser_costs_no_other(tmp_path, monkeypatch, packed):
+    def on_planned(book, address, *rest):
+        assert address != "aws_vpc.cursed"
+        plan_change(book, address, *rest)
+
+    plan_change = RunBook.plan_change
+    monkeypatch.setattr(RunBook, "plan_change", on_planned)
+    logs = {"a.log": apply(), "b.log": apply(address="aws_vpc.cursed"), "c.log": apply(True)}
+    for name, content in ({"all.zip": zipped(logs)} if packed else logs).items():
+        write(tmp_path, name, content)
+    history = tfstats.load(tmp_path, cache=False)
+    assert statuses(history)["b.log"] == ("unreadable", "could not be read (AssertionError)")
+    assert history.runs["outcome"].tolist() == ["succeeded", "failed"]
+
+
+@pytest.mark.parametrize("with_job_log", [False, True])
+def test_an_azure_devops_download_counts_once_and_knows_its_versions(read, with_job_log):
+    tasks = {
+        "Deploy/1_Initialize job.txt": "Agent name: 'Hosted Agent'\n",
+        "Deploy/2_Init.txt": init("5.31.0"),
+        "Deploy/3_Apply.txt": BARE,
+    }
+    files = tasks | ({"1_Deploy.txt": "".join(tasks.values())} if with_job_log else {})
+    stamped = {name: prefixed(STAMP + " ")(text) for name, text in files.items()}
+    history = read(zipped(stamped), "logs_1.zip")
+    assert rows(history.incidents, "provider_version") == [("5.31.0",)]
 
 
 def test_a_name_that_is_not_utf8_is_read(tmp_path):

@@ -136,9 +136,22 @@ def test_the_cache_does_not_grow_without_bound(logs, cached, monkeypatch):
 def test_processes_and_threads(logs, monkeypatch):
     monkeypatch.setattr(workers, "_BATCH_WEIGHT", 50_000)
     expected = tfstats.load(logs, cache=False, jobs=1)
+    interval = sys.getswitchinterval()
     assert_same(tfstats.load(logs, cache=False, jobs=3), expected)
+    assert sys.getswitchinterval() == interval
     with ThreadPoolExecutor(2) as pool:
         assert_same(tfstats.load(logs, cache=False, executor=pool), expected)
+
+
+def test_a_helper_reads_without_pandas_and_can_still_import_it(logs):
+    script = (
+        "import sys\nfrom tfstats.loading import helper\nhelper.start()\n"
+        "from tfstats.loading import reading, sources\n"
+        f"entries = sources.find([{str(logs)!r}]).entries\n"
+        "print(len(reading.read_batch(entries, reading.Settings('', None))), 'pandas' in sys.modules)\n"
+        "import pandas"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "56 False\n"
 
 
 def test_a_script_with_no_main_guard_under_spawn(logs, tmp_path):

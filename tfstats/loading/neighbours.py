@@ -39,7 +39,7 @@ _ALONE = Role()
 def assign(files: Mapping[str, Found]) -> dict[str, Role]:
     """A role for each file, except the sidecars and lock files that belong to a log."""
     locks = _locks(files)
-    steps = _github_steps(files)
+    steps = _job_steps(files)
     roles, attached = {}, set(locks.values())
     for path, found in files.items():
         if found.verdict or path.endswith(_NEVER_LOGS):
@@ -77,8 +77,8 @@ def _locks(files: Mapping[str, Found]) -> dict[str, str]:
     return {paths[0]: lock for lock, paths in logs.items() if len(paths) == 1}
 
 
-def _github_steps(files: Mapping[str, Found]) -> dict[str, Role]:
-    """GitHub saves `0_job.txt`, and the same text again as `job/1_step.txt`, `job/2_step.txt`…"""
+def _job_steps(files: Mapping[str, Found]) -> dict[str, Role]:
+    """GitHub and Azure DevOps save `1_job.txt`, and its text again as `job/1_step.txt`…"""
     numbered = [m for path in files if path.endswith(".txt") and (m := _NUMBERED.fullmatch(path))]
     jobs = {(match[1] or "") + match[2].strip() + "/" for match in numbered}
     by_folder = defaultdict(list)
@@ -88,7 +88,7 @@ def _github_steps(files: Mapping[str, Found]) -> dict[str, Role]:
     for folder, steps in by_folder.items():
         if folder in jobs:
             role = Role(verdict=("duplicate", "a step that its job's log repeats"), stamp="repeat")
-        elif any(step[2] == "Set up job" for step in steps):
+        elif any(step[2] in ("Set up job", "Initialize job") for step in steps):
             role = Role(job=folder, stamp="step")
         else:
             continue
