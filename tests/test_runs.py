@@ -244,3 +244,36 @@ def test_a_sentence_quoted_above_its_log_counts_once(read):
     sentence = " ".join(final_plan().split("\n\n")[1].split())
     history = read(f'It fails with "{sentence}"\n' + apply(True))
     assert len(history.runs) == len(history.inconsistencies) == 1
+
+
+@pytest.mark.parametrize("margin", ["", "    "])
+def test_each_resource_keeps_its_own_diff(read, margin):
+    lines = [
+        "# aws_vpc.a will be updated in-place",
+        '~ resource "aws_vpc" "a" {',
+        "    ~ cidr = 1 -> 2",
+        "      # (3 unchanged attributes hidden)",
+        "",
+        "    + rule {",
+        "        + port = 1",
+        "      }",
+        "  }",
+        "",
+        "# aws_vpc.b will be updated in-place",
+        '~ resource "aws_vpc" "b" {',
+        "    ~ name = 1 -> 2",
+        "  }",
+    ]
+    diffs = "".join(f"{margin}  {line}\n" for line in lines)
+    errors = final_plan(address="aws_vpc.a") + final_plan(address="aws_vpc.b")
+    history = read(f"{init()}{diffs}Plan: 0 to add, 2 to change, 0 to destroy.\n{errors}")
+    assert rows(history.incidents, "address", "planned_attributes") == [
+        ("aws_vpc.a", ("cidr", "rule")),
+        ("aws_vpc.b", ("name",)),
+    ]
+
+
+@pytest.mark.parametrize("prefix", ["", "[INFO] ", f"{STAMP} stderr F "])
+def test_an_ordinary_error_alone_is_found_behind_a_prefix(read, prefix):
+    text = 'Error: Unsupported argument\n\n  on main.tf line 9, in resource "aws_vpc" "a":\n   9: a = 1\n\nNot here.\n'
+    assert rows(read(prefixed(prefix)(text)).errors, "summary") == [("Unsupported argument",)]

@@ -56,6 +56,7 @@ def load(
     read = partial(
         workers.read_all, settings=Settings(listing.root, pattern), jobs=jobs, executor=executor
     )
+    # In one expression, so that the nested rows are freed before the tables are linked.
     tables = link(_flatten(_rows(listing.entries, store, read)))
     return History(
         **{name: conform(name, tables[name]) for name in tables}, trust_mtime=trust_mtime

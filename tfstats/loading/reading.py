@@ -1,22 +1,22 @@
 """Read a batch of files into rows. This is all that a worker process runs."""
 
 import gc
-import io
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from tfstats.errors import TfstatsError
-from tfstats.loading import archives, neighbours, remote
+from tfstats.loading import neighbours
 from tfstats.loading.archives import Member
+from tfstats.loading.opening import companion, members_of
 from tfstats.loading.paths import Layout, PathFacts, guess_workspace
 from tfstats.loading.provenance import Provenance
 from tfstats.loading.rows import Batch
 from tfstats.loading.sidecars import NO_SIDECAR, Sidecar, read_lock_file, read_sidecar
-from tfstats.loading.sources import STDIN, Entry, standard_input
+from tfstats.loading.sources import Entry
 from tfstats.parsing.log import Backlog
 from tfstats.times import date_in_path
 
@@ -54,53 +54,16 @@ def _without_collector() -> Iterator[None]:
             gc.enable()
 
 
-def open_location(location: str) -> BinaryIO:
-    if location == STDIN:
-        return io.BytesIO(standard_input())
-    if "://" in location:
-        return remote.open_url(location)
-    return io.FileIO(location)
-
-
-def members_of(entry: Entry, backlog: Backlog) -> list[Member]:
-    """What one file holds. A failure ends the list with its reason, and never stops the rest."""
-    members: list[Member] = []
-    try:
-        if entry.size > archives.MAX_BYTES:
-            limit = archives.MAX_BYTES >> 30
-            raise archives.OverLimitError(f"larger than the limit of {limit} GiB")
-        with open_location(entry.location) as stream:
-            members.extend(archives.Unpacker(entry.size, backlog).members(stream))
-    except Exception as error:
-        members.append(Member("", "other", "unreadable", archives.reason(error)))
-    return members
-
-
-def _companion(location: str | None, role: str) -> Member | None:
-    """A sidecar or lock file on its own, under the name that it has in its folder."""
-    if location is None:
-        return None
-    name = location.rpartition("/")[2]
-    try:
-        with open_location(location) as stream:
-            content = stream.read(2**14)
-            if len(content) == 2**14:
-                content += stream.read(archives.MAX_COMPANION_BYTES)
-    except Exception as error:
-        return Member(name, role, "unreadable", archives.reason(error))
-    return Member(name, role, content=content)
-
-
 class _OpenedEntry:
     """One file, a log or an archive of them, whose rows wait for the backlog."""
 
     def __init__(self, entry: Entry, settings: Settings, batch: Batch, backlog: Backlog) -> None:
         self.entry, self.settings, self.batch = entry, settings, batch
-        self.sidecar = _companion(entry.sidecar, "sidecar")
+        self.sidecar = companion(entry.sidecar, "sidecar")
         if entry.verdict:
             self.lock, self.members = None, [Member("", "other", *entry.verdict)]
         else:
-            self.lock = _companion(entry.lock, "lock_file")
+            self.lock = companion(entry.lock, "lock_file")
             self.members = members_of(entry, backlog)
 
     def add_rows(self) -> None:

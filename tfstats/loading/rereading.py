@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from tfstats.loading import sources
-from tfstats.loading.reading import members_of
+from tfstats.loading.opening import members_of
 from tfstats.loading.rows import file_label
 from tfstats.parsing.log import Backlog
 from tfstats.parsing.records import Complaint
