@@ -1,6 +1,7 @@
 """What must not matter to the parser."""
 
 import re
+from pathlib import Path
 
 import pytest
 from forms import WRAPPERS
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from logbook import HEADING, NAMES, final_plan, recorded
 
+import tfstats
 from tfstats.parsing import decoding, parse_log
 from tfstats.parsing.log import Backlog
 
@@ -125,3 +127,11 @@ def test_where_chunks_end_changes_nothing(wrapper, monkeypatch):
         assert [c.line for r in pieces.runs for c in r.complaints] == [
             c.line for r in whole.runs for c in r.complaints
         ]
+
+
+def test_no_pattern_has_a_possessive_group():
+    """Python before 3.11.5, Debian 12's included, matches them wrongly."""
+    sources = list(Path(tfstats.__file__).parent.rglob("*.py"))
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[\d,]+\}+)\+")
+    assert sources
+    assert [path.name for path in sources if possessive.search(path.read_text("utf-8"))] == []

@@ -67,7 +67,7 @@ _SYMPTOMS = {
     "object_vanished": r"(?:[Rr]oot \w+ )?was present, but now absent",
     "object_appeared": r"(?:[Rr]oot \w+ )?was absent, but now present",
     "was_null": r"was null, but now",
-    "became_null": rf'was (?:[^"b]++|{QUOTED}|(?!but now).)*+but now null\b',
+    "became_null": rf'was (?:[^"b]++|{QUOTED}|(?!but now|{QUOTED})["b])*but now null\b',
     "value_changed": r"was(?:\b|cty)|final value\b",
     "element_appeared": r"new (?:element|block key)\b",
     "element_vanished": rf"(?:element|block key) {_NAME} has vanished",
