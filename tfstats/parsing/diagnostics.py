@@ -97,7 +97,7 @@ class Diagnostics:
             following = wording.EVENT.search(text, value.end())
             end = self.consumed = following.start() if following else len(text)
         block = text[start:end]
-        if "O" in block and "OpenTofu" in block and "will still save" in block:
+        if "OpenTofu" in block and "will still save" in block:
             self.book.engine = "opentofu"
         return complaints.flatten(_LOG_LINE.sub("", block) if "[" in block else block)
 
