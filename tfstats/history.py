@@ -1,6 +1,5 @@
 """The seven tables that `load` returns."""
 
-import fnmatch
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -10,6 +9,7 @@ import pandas as pd
 
 from tfstats import schema
 from tfstats.frames import Tables, keep_runs
+from tfstats.globs import fits_any
 from tfstats.phrases import count
 from tfstats.times import span
 
@@ -94,10 +94,6 @@ def between(times: pd.Series, since: Moment, until: Moment) -> pd.Series:
 
 def matching(values: pd.Series, patterns: str | Iterable[str]) -> pd.Series:
     """Which values equal one of the patterns, or match it as a glob."""
-    globs = [patterns] if isinstance(patterns, str | int) else list(patterns)
-    names = [
-        name
-        for name in values.dropna().unique()
-        if any(name == str(glob) or fnmatch.fnmatchcase(name, str(glob)) for glob in globs)
-    ]
+    globs = [str(patterns)] if isinstance(patterns, str | int) else list(map(str, patterns))
+    names = [name for name in values.dropna().unique() if fits_any(name, globs)]
     return values.isin(names)

@@ -1,7 +1,6 @@
 """Known issues: a team's TOML file, and the public bugs that ship with tfstats."""
 
 import difflib
-import fnmatch
 import os
 import re
 import tomllib
@@ -13,6 +12,7 @@ from tfstats import bundled, versions
 from tfstats.addresses import provider_name, short_name
 from tfstats.errors import TfstatsError
 from tfstats.frames import Record
+from tfstats.globs import fits_any
 from tfstats.parsing.complaints import SYMPTOMS
 from tfstats.parsing.decoding import small_text
 from tfstats.parsing.records import KINDS
@@ -38,10 +38,7 @@ class KnownIssue:
 
     def fits(self, key: str, *values: str | None) -> bool:
         return key not in self.patterns or any(
-            value == pattern or fnmatch.fnmatchcase(value, pattern)
-            for pattern in self.patterns[key]
-            for value in values
-            if value
+            fits_any(value, self.patterns[key]) for value in values if value
         )
 
     def fits_provider(self, provider: str | None) -> bool:

@@ -8,7 +8,7 @@ from tfstats import schema
 from tfstats.analysis.known import KnownIssue, Match, match
 from tfstats.frames import Record, look_up, records
 from tfstats.history import History, trusted_times
-from tfstats.phrases import WHOLE, named
+from tfstats.phrases import UNKNOWN, WHOLE, named
 from tfstats.versions import in_order
 
 RUNS_KEPT = 25
@@ -88,7 +88,7 @@ def problems_of(incidents: pd.DataFrame, issues: list[KnownIssue]) -> list[Probl
                 run_count=len(runs),
                 workspaces=sorted(map(named, runs["workspace"].unique())),
                 versions=in_order(rows["provider_version"].dropna().unique())
-                + ["unknown"] * bool(rows["provider_version"].isna().any()),
+                + [UNKNOWN] * bool(rows["provider_version"].isna().any()),
                 runs=newest,
                 known=min(matches, key=lambda m: (m.issue.public, not m.regression), default=None),
             )

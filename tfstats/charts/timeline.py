@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from tfstats.charts import style
-from tfstats.phrases import count
+from tfstats.phrases import UNKNOWN, count
 
 _MARKS = {
     "clean": {"marker": "o", "markersize": 3, "color": "#9AA5B1"},
@@ -20,7 +20,7 @@ def timeline(applies: pd.DataFrame, ax: Axes | None = None, *, most: int = 16) -
 
     With no dates at all, each workspace's applies are spread out in order.
     """
-    applies = applies.assign(workspace=applies["workspace"].fillna("unknown"))
+    applies = applies.assign(workspace=applies["workspace"].fillna(UNKNOWN))
     dated = bool(applies["time"].notna().any())
     if dated:
         applies = applies.dropna(subset="time")

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from tfstats.fetch.faults import Fault
+from tfstats.globs import fits_any
 from tfstats.times import parse_time
 
 # Listings go by creation, and a job can be approved or re-run long after. GitHub allows 30 days.
@@ -44,8 +44,7 @@ class Query:
     globs: tuple[str, ...] = ()
 
     def wants(self, name: str) -> bool:
-        # Matrix jobs have brackets in their names, which a glob would read as a set.
-        return not self.globs or any(name == g or fnmatchcase(name, g) for g in self.globs)
+        return not self.globs or fits_any(name, self.globs)
 
     def too_old(self, finished_at: datetime | None) -> bool:
         return bool(self.since and finished_at and finished_at < self.since)
