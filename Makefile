@@ -14,7 +14,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.installed
+bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.speed
 
 calibration: .venv/.installed

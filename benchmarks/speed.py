@@ -6,9 +6,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
+import psutil
 import typer
 
 import tfstats
@@ -51,14 +53,17 @@ def report(what: str, figures: tuple[float, float, float], goal: str) -> None:
 
 
 def peak_megabytes(*arguments: str) -> float:
-    """The peak memory of the largest process that a Python command starts, itself included."""
-    probe = (
-        "import resource, subprocess, sys;"
-        "subprocess.run([sys.executable, *sys.argv[1:]], check=True, capture_output=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    peak = int(subprocess.check_output([sys.executable, "-c", probe, *arguments]))
-    return peak * (1 if sys.platform == "darwin" else 1024) / MB
+    """The peak memory of a Python command and all that it starts together, sampled."""
+    quiet = subprocess.DEVNULL
+    command, peak = psutil.Popen([sys.executable, *arguments], stdout=quiet, stderr=quiet), 0
+    while command.poll() is None:
+        with suppress(psutil.Error):  # one of them has just ended
+            family = [command, *command.children(recursive=True)]
+            peak = max(peak, sum(process.memory_info().rss for process in family))
+        time.sleep(0.02)
+    if command.returncode:
+        sys.exit(f"python {' '.join(arguments)} failed.")
+    return peak / MB
 
 
 def shapes(scratch: Path) -> None:

@@ -3,6 +3,7 @@
 Each checks its input here first, so that bad input gives one line and not a failed notebook.
 """
 
+import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -65,7 +66,7 @@ def report(
     }
     parameters = {"week": facts.name, "known_issues": known_issues}
     title = f"Terraform reliability, {facts.name or 'all logs'}"
-    del facts  # the notebook's process needs the memory
+    del facts
     _publish("weekly", title, selection, parameters, output, {"weekly.md": summary})
     terminal.say(headline)
     _gate([f"--fail-on {gate}: {tripped[gate]}" for gate in fail_on or () if tripped[gate]])
@@ -131,13 +132,15 @@ def upgrade(
     sides = Sides(selection.load_for_notebook(), provider, old, new)
     result = review(sides, tolerance)
     parameters = {"provider": result.provider, "old": result.old, "new": result.new}
+    extras = {"upgrade.json": upgrade_json(sides, result, issues)}
+    del sides
     _publish(
         "upgrade",
         f"Upgrade review: {result.provider} {result.old} to {result.new}",
         selection,
         {**parameters, "tolerance": tolerance, "known_issues": known_issues},
         output,
-        {"upgrade.json": upgrade_json(sides, result, issues)},
+        extras,
     )
     terminal.say(f"{VERDICT_NAMES[result.verdict]}. {result.reason}")
     _gate([f"--fail-on {verdict}" for verdict in fail_on or () if verdict == result.verdict])
@@ -171,6 +174,7 @@ def _publish(
 ) -> None:
     folder = terminal.output_folder(output)
     selection.say_what_was_read()
+    _release_memory()
     with terminal.working("Running the notebook"):
         from tfstats.pages.publishing import publish
 
@@ -178,6 +182,14 @@ def _publish(
     for file, text in (extras or {}).items():
         (folder / file).write_text(text, encoding="utf-8")
     terminal.say(f"Wrote {folder / name}.html, with {some([f'{name}.ipynb', *(extras or ())])}")
+
+
+def _release_memory() -> None:
+    """The notebook's process loads the tables again, and Arrow keeps what this one has freed."""
+    import pyarrow as pa
+
+    gc.collect()
+    pa.default_memory_pool().release_unused()
 
 
 def _gate(reasons: list[str]) -> None:
