@@ -32,12 +32,13 @@ def find_stamp(text: str) -> datetime | None:
 
 def date_in_path(path: str) -> datetime | None:
     """The most exact date in a path, the later one of equals."""
-    last = None
-    for found in PATH_DATE.finditer(path):
-        if not last or found[5] or not last[5]:
-            last = found
+    dates = list(PATH_DATE.finditer(path))
+    if not dates:
+        return None
+    found = max(reversed(dates), key=lambda match: match[5] is not None)
+    year, _, month, day, hour, minute, second = found.groups("0")
     try:
-        return last and datetime.fromisoformat("{0}{2}{3}T{4}{5}{6}Z".format(*last.groups("00")))
+        return _utc(datetime(int(year), int(month), int(day), int(hour), int(minute), int(second)))
     except ValueError:
         return None
 

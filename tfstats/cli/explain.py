@@ -65,10 +65,10 @@ def explain(
     past = None
     if selection.logs:
         linked = selection.load()
-        past = explanation.Past.within(linked)
         selection.say_what_was_read()
         # The history may hold this very log, joined to its plan job and that job's versions.
         own = explanation.same_logs_in(linked, own) or own
+        past = None if own.incidents.empty else explanation.Past.within(linked)
     found = [explanation.explain(own, row, issues, past) for row in records(own.incidents)]
     if show_values:
         _add_values(found, log)

@@ -31,7 +31,6 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"BZh91": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_MAGIC = tuple(_DECOMPRESSORS)
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, tarfile.TarError)
 _CONTROLS = bytes([1, *range(4, 8), *range(14, 27), *range(28, 32)])
 _NOT_LOGS = [
@@ -58,7 +57,7 @@ class Member(NamedTuple):
     def settled(self) -> "Member":
         """Once the backlog is clear, what looked like a log may turn out to hold none."""
         log = self.log
-        if log is None or (log.runs and not log.fault):
+        if log is None or log.runs:
             return self
         if fault := reason(log.fault) if log.fault else log.cut_off:
             return Member(self.path, "other", "unreadable", fault)
@@ -82,13 +81,12 @@ class Unpacker:
     def members(self, stream: IO[bytes], path: str = "", depth: int = 0) -> Iterator[Member]:
         head = _read_some(stream, 2**16)
         is_zip, is_tar = head.startswith(b"PK\x03\x04"), head[257:262] == b"ustar"
-        compressed = head.startswith(_MAGIC)
-        if not (compressed or is_zip or is_tar):
+        opener = next((o for magic, o in _DECOMPRESSORS.items() if head.startswith(magic)), None)
+        if not (opener or is_zip or is_tar):
             yield self._plain(head, stream, path)
         elif depth >= MAX_DEPTH:
             yield Member(path, "archive", "unreadable", f"nested more than {MAX_DEPTH} deep")
-        elif compressed:
-            [opener] = [o for magic, o in _DECOMPRESSORS.items() if head.startswith(magic)]
+        elif opener:
             yield from self.members(opener(_Replayed(head, stream)), path, depth + 1)
         elif is_zip:
             seekable = stream if depth == 0 else self._in_memory(head, stream)

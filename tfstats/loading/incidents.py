@@ -28,7 +28,7 @@ def incident_row(
     return (
         run_id,
         first.line,
-        min({c.kind for c in complaints}),  # the engine's order of errors varies from run to run
+        min(c.kind for c in complaints),  # the engine's order of errors varies from run to run
         "apply" if run.applying else "plan",
         first.address,
         type_name,

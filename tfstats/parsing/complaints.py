@@ -86,7 +86,6 @@ _SYMPTOM = _sentence(
 )
 _PATH = re.compile(rf"\W{{0,4}}?(?:\d*m(?=\.))?\.?((?:[\w*.-]++|{KEY}){{1,60}})\s?:(?:\s+|$)")
 _MARKUP = re.compile(r"(?<!\*)\*\*(?!\*)|`| ?[│╷╵]")
-_HTML_QUOTE = re.compile("&quot;|&#34;")
 _ANY_ADDRESS = re.compile(rf"(?<![\w./\"-])(?=module\.|data\.|[a-z0-9]+_\w+\.){ADDRESS}")
 _ANY_PROVIDER = re.compile(rf"[Pp]rovider\s+({QUOTED})|(provider\[\S+)")
 _ANY_PATH = re.compile(r"\s\.[a-z]")
@@ -97,11 +96,11 @@ _SENTENCE_SPAN = 4000
 def flatten(block: str) -> str:
     """Undo line wrapping, and the marks that Markdown and collapsed boxes leave."""
     text = " ".join(filter(None, map(str.strip, block.split("\n"))))
-    if "\\" in text and "\\_" in text[:100]:  # Markdown's escapes, in the address
+    if "\\_" in text[:100]:  # Markdown's escapes, in the address
         text = re.sub(r"\\(?=[_\[\]])", "", text)
     if "*" in text or "`" in text or not text.isascii():
         text = _MARKUP.sub("", text).replace("“", '"').replace("”", '"')
-    return html.unescape(text) if "&" in text and _HTML_QUOTE.search(text) else text
+    return html.unescape(text) if "&quot;" in text or "&#34;" in text else text
 
 
 def read_detail(detail: str, kind: str | None) -> Complaint | None:
@@ -180,7 +179,7 @@ def _before_closing(words: str) -> str:
 
 
 def _plain(name: str) -> str:
-    return name.strip().replace('\\"', '"') if "\\" in name and '["' not in name else name.strip()
+    return name.strip().replace('\\"', '"') if '["' not in name else name.strip()
 
 
 def _as_index(step: re.Match[str]) -> str:

@@ -53,7 +53,7 @@ class Diagnostics:
         self._read_under(event["title"], event.end("title"))
 
     def on_lone_title(self, event: Event) -> None:
-        self._read_under(event[0].lstrip(wording.MARGIN), event.end())
+        self._read_under(event[0][1:].lstrip(wording.MARGIN), event.end())
 
     def _read_under(self, title: str, start: int) -> None:
         complaint = complaints.read_detail(self._detail(start), wording.HEADINGS[title])

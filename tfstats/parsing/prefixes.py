@@ -7,8 +7,8 @@ from itertools import compress, islice
 from tfstats.parsing.passages import Clock, Passage
 from tfstats.parsing.strays import LINE_STARTERS
 
-# Spelt for speed, since it meets every line: `.` for a digit, and `(?:x|)` for `(?:x)?`.
-_TIME = r"[0-9]...[-/]..[-/]..[T ]..:..:[0-9][0-9.,]++(?:Z|[-+]\d\d:?\d\d|)"
+# `(?:x|)` is quicker than `(?:x)?`, and these meet every line.
+_TIME = r"\d\d\d\d[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d++|)(?:Z|[-+]\d\d:?\d\d|)"
 _LEVEL = r"\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]"
 _CI_MARK = r"(?:##\[(?:error|warning|section|group)\]|)"
 

@@ -118,7 +118,7 @@ class Reader(Diagnostics):
     # Engines and providers
 
     def on_engine(self, event: Event) -> None:
-        if engine := _ENGINES.get(event[0].lstrip(wording.MARGIN + "-")[0]):
+        if engine := _ENGINES.get(event[0][1:].lstrip(wording.MARGIN + "-")[0]):
             self.book.engine = engine
             self.first_sign = self.first_sign or self._here()
 

@@ -8,9 +8,9 @@ _REACH = 50  # runs looked through, which keeps a file of thousands linear
 
 def reunite(runs: list[Run]) -> list[Run]:
     """The runs of one stream, less those that are only the other half of another."""
-    if len(runs) == 1 or all(map(_on_stdout, runs)):
-        return runs
     halves = [run for run in runs if not _on_stdout(run)]
+    if not halves or len(runs) == 1:
+        return runs
     unclaimed = [run for run in runs if _on_stdout(run) and not run.logged]
     gone = set()
     for half in halves:

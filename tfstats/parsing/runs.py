@@ -152,8 +152,6 @@ class RunBook:
     def complain(self, complaint: Complaint) -> None:
         if complaint.tolerated or complaint.kind == "invalid_plan":
             record_complaint(self.open(), complaint)
-        elif self.current and self.current.applying:
-            record_complaint(self.current, complaint)
         else:
             record_complaint(self._interrupted_apply() or self.apply(), complaint)
 
@@ -253,10 +251,7 @@ def _fail(run: Run, address: str | None) -> None:
     if run.outcome:
         run.outcome = "failed"
     if address and run.applying:
-        if change := run.changes.get(address):
-            change.status = "failed"
-        else:
-            run.changes[address] = Change(None, "failed")
+        run.changes.setdefault(address, Change(None)).status = "failed"
 
 
 def _shown_again(plan: Run, run: Run) -> bool:

@@ -50,7 +50,7 @@ STEPS = {
     "Destruction errored": ("delete", "failed"),
 }
 
-MARGIN = "\n \t>*_`•"  # what Markdown may put before a line
+MARGIN = " \t>*_`•"  # what Markdown may put before a line
 HEADING = "|".join(HEADINGS)
 ENGINE = "[TO](?:erraform|penTofu)"
 DEPOSED = r"(?: \(deposed[^)\n]{0,40}\)|)"
@@ -193,7 +193,7 @@ _HAS_OWN_NAMES = ("resource", "logged")
 _NO_EVENT = r'[a-oq-su-z][a-z]*+[ ,]|[-+~] [\w"]++ ++=|This is'
 # The group that closes last names the event.
 EVENT = re.compile(
-    rf"\n[ \t>*_`•]*+(?=[-+~<#$╵\[A-Za-z])(?!{_NO_EVENT})(?:"
+    rf"\n[{MARGIN}]*+(?=[-+~<#$╵\[A-Za-z])(?!{_NO_EVENT})(?:"
     + "|".join(
         pattern if name in _HAS_OWN_NAMES else f"{pattern}(?P<{name}__{index}>)"
         for index, (name, pattern) in enumerate(_EVENTS)
