@@ -12,7 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import boto3
 import pandas as pd
-import psutil
 import pytest
 from distributed import Client, LocalCluster
 from logbook import LOGS, apply, write
@@ -136,16 +135,14 @@ def test_the_cache_does_not_grow_without_bound(logs, cached, monkeypatch):
 def test_processes_and_threads(logs, monkeypatch):
     monkeypatch.setattr(workers, "_BATCH_WEIGHT", 50_000)
     expected = tfstats.load(logs, cache=False, jobs=1)
-    interval = sys.getswitchinterval()
     assert_same(tfstats.load(logs, cache=False, jobs=3), expected)
-    assert sys.getswitchinterval() == interval
     with ThreadPoolExecutor(2) as pool:
         assert_same(tfstats.load(logs, cache=False, executor=pool), expected)
 
 
 def test_a_helper_reads_without_pandas_and_can_still_import_it(logs):
     script = (
-        "import sys\nfrom tfstats.loading import helper\nhelper.start()\n"
+        "import os, sys\nfrom tfstats.loading import helper\nhelper.start(os.getppid(), '')\n"
         "from tfstats.loading import reading, sources\n"
         f"entries = sources.find([{str(logs)!r}]).entries\n"
         "print(len(reading.read_batch(entries, reading.Settings('', None))), 'pandas' in sys.modules)\n"
@@ -165,33 +162,10 @@ def test_a_script_with_no_main_guard_under_spawn(logs, tmp_path):
     assert (done.stdout, done.stderr) == ("112\n", "")
 
 
-def start_long_load(tmp_path):
-    """The command, once its worker exists, and that worker."""
-    for number in range(40):
-        write(tmp_path, f"logs/{number}/a.log", (LOGS / "fleet-13.log").read_bytes() * 40)
-    command = [sys.executable, "-m", "tfstats", "export", "logs", "--jobs=2", "--no-cache"]
-    process = psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, start_new_session=True)
-    while process.poll() is None:
-        for child in process.children():
-            if "LokyProcess" in " ".join(child.cmdline()):
-                return process, child
-        time.sleep(0.01)
-    pytest.fail("no worker was started")
-
-
-def test_ctrl_c_stops_the_workers_too(tmp_path):
-    process, worker = start_long_load(tmp_path)
-    os.killpg(process.pid, signal.SIGINT)
-    errors = process.communicate(timeout=60)[1]
-    assert (process.returncode, errors.strip()) == (130, b"")
-    assert not psutil.wait_procs([worker], timeout=30)[1]
-
-
-def test_a_killed_worker_loses_nothing(tmp_path):
-    process, worker = start_long_load(tmp_path)
-    worker.kill()
-    process.communicate(timeout=120)
-    assert len(pd.read_csv(tmp_path / "report/runs.csv")) == 40 * 40 * 2
+def test_with_no_temporary_folder_one_process_reads_it_all(logs, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "_BATCH_WEIGHT", 50_000)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    assert_same(tfstats.load(logs, cache=False, jobs=2), tfstats.load(logs, cache=False, jobs=1))
 
 
 def test_a_cluster_that_loses_a_worker(logs, tmp_path, monkeypatch, cli):

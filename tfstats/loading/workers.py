@@ -1,12 +1,10 @@
 """Share batches of files among processes, or hand them to the user's executor."""
 
-import sys
 from collections.abc import Generator, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import Executor
 
 import pyarrow as pa
 
-from tfstats.loading import helper
 from tfstats.loading.reading import Settings, read_batch
 from tfstats.loading.sources import Entry
 
@@ -17,7 +15,6 @@ _COMPRESSION = 10
 _BATCH_WEIGHT = 4_000_000
 # Starting a process costs about as much as reading this many.
 _PROCESS_WEIGHT = 25_000_000
-_SWITCH_SECONDS = 0.0002
 
 
 def read_all(
@@ -34,19 +31,9 @@ def read_all(
     if jobs == 1 or len(batches) < 2:
         yield from (read_batch(batch, settings) for batch in batches)
         return
-    # loky starts fresh interpreters that never import the user's script, on every platform.
-    from loky import ProcessPoolExecutor
+    from tfstats.loading import pool  # loky is slow to import
 
-    helpers = min(jobs, len(batches)) - 1
-    pool = ProcessPoolExecutor(helpers, initializer=helper.start)
-    # The pool's threads pass rows through a small pipe, and a helper waits whenever they do.
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(min(interval, _SWITCH_SECONDS))
-    try:
-        yield from _share(pool, helpers, batches, settings)
-    finally:
-        sys.setswitchinterval(interval)
-        pool.shutdown(kill_workers=True)
+    yield from pool.share(batches, settings, helpers=min(jobs, len(batches)) - 1)
 
 
 def _delegate(
@@ -58,29 +45,6 @@ def _delegate(
     finally:
         for future in futures:
             future.cancel()
-
-
-def _share(
-    pool: Executor, helpers: int, batches: list[list[Entry]], settings: Settings
-) -> Iterator[pa.Table]:
-    """This process reads too, so no time is lost while its helpers start."""
-    waiting = batches[::-1]
-    running: dict[Future[pa.Table], list[Entry]] = {}
-    try:
-        while waiting or running:
-            # A spare batch or two keeps each helper busy while this process is.
-            while len(running) < min(
-                3 * helpers, len(waiting) - 1, len(waiting) * helpers // 2 + 1
-            ):
-                future = pool.submit(read_batch, waiting[-1], settings)
-                running[future] = waiting.pop()
-            if waiting:
-                yield read_batch(waiting.pop(), settings)
-            for future in [future for future in running if future.done() or not waiting]:
-                yield future.result()
-                del running[future]
-    except BrokenExecutor:  # a helper was killed, for want of memory perhaps
-        yield from (read_batch(batch, settings) for batch in (*running.values(), *waiting))
 
 
 def _batches(entries: list[Entry], limit: int) -> list[list[Entry]]:
