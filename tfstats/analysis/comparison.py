@@ -10,6 +10,7 @@ from tfstats.analysis.exposure import Exposure
 from tfstats.analysis.intervals import rise_interval
 
 ALPHA = 0.025  # on each side
+_NEGLIGIBLE = 1e-100
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,17 @@ def _exact_test(
     stratum = np.repeat(np.arange(len(totals)), sizes)
     starts = np.cumsum(sizes) - sizes
     shares = np.arange(sizes.sum()) - starts[stratum]
-    chances = hypergeom.pmf(shares, (n_old + n_new)[stratum], totals[stratum], n_new[stratum])
-    distribution = np.ones(1)
-    for one_workspace in np.split(chances, starts[1:]):
+    # `pmf` takes time in proportion to a workspace's applies, for each value.
+    logs = hypergeom.logpmf(shares, (n_old + n_new)[stratum], totals[stratum], n_new[stratum])
+    distribution, seen = np.ones(1), int(x_new.sum())
+    for one_workspace in np.split(np.exp(logs), starts[1:]):
         distribution = np.convolve(distribution, one_workspace)
-    seen = int(x_new.sum())
-    return min(float(distribution[seen:].sum()), 1), min(float(distribution[: seen + 1].sum()), 1)
+        # Far tails are most of the work, and too small to move any sum.
+        first, last = np.flatnonzero(distribution > _NEGLIGIBLE)[[0, -1]]
+        distribution, seen = distribution[first : last + 1], seen - first
+    return _p_value(distribution[max(seen, 0) :]), _p_value(distribution[: max(seen + 1, 0)])
+
+
+def _p_value(tail: np.ndarray) -> float:
+    """Rounded, so that exactly one chance in forty is not taken for more than `ALPHA`."""
+    return min(float(f"{tail.sum():.10g}"), 1)
