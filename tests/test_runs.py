@@ -277,3 +277,22 @@ def test_each_resource_keeps_its_own_diff(read, margin):
 def test_an_ordinary_error_alone_is_found_behind_a_prefix(read, prefix):
     text = 'Error: Unsupported argument\n\n  on main.tf line 9, in resource "aws_vpc" "a":\n   9: a = 1\n\nNot here.\n'
     assert rows(read(prefixed(prefix)(text)).errors, "summary") == [("Unsupported argument",)]
+
+
+@pytest.mark.parametrize("margin", ["• ", "> ", "* ", "`", "_"])
+def test_progress_behind_a_markdown_margin(read, margin):
+    started, done = modified().splitlines(keepends=True)
+    changes = read(plan() + started + margin + done).changes
+    assert rows(changes, "address", "status", "seconds") == [("aws_instance.web", "done", 62)]
+
+
+@pytest.mark.parametrize("margin", ["", "• ", ">", "`"])
+def test_0_11_behind_a_markdown_margin(read, margin):
+    history = read(
+        f"Terraform will perform the following actions:\n\n{margin}+ aws_instance.web\n\n"
+        "Plan: 1 to add, 0 to change, 0 to destroy.\naws_instance.web: Creating...\n"
+        f"Error applying plan:\n\n1 error(s) occurred:\n\n{margin}* aws_instance.web: timeout\n"
+    )
+    assert rows(history.changes, "address", "action", "status") == [
+        ("aws_instance.web", "create", "failed")
+    ]

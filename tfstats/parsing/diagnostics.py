@@ -53,7 +53,7 @@ class Diagnostics:
         self._read_under(event["title"], event.end("title"))
 
     def on_lone_title(self, event: Event) -> None:
-        self._read_under(event[0][1:].lstrip(wording.MARGIN), event.end())
+        self._read_under(wording.from_margin(event), event.end())
 
     def _read_under(self, title: str, start: int) -> None:
         complaint = complaints.read_detail(self._detail(start), wording.HEADINGS[title])
@@ -137,7 +137,7 @@ class Diagnostics:
 
     def on_legacy_error(self, event: Event) -> None:
         run = self.book.current
-        address, _, summary = event[0].lstrip("\n \t>*").partition(": ")
+        address, _, summary = wording.from_margin(event).partition(": ")
         if not run or not run.failed:
             return
         if _NESTED.match(summary):

@@ -62,7 +62,7 @@ class Reader(Diagnostics):
     def on_legacy_planned(self, event: Event) -> None:
         run = self.book.current
         if run and run.planning and not run.planned:
-            action = wording.LEGACY_ACTIONS.get(event[0].split()[-2], "replace")
+            action = wording.LEGACY_ACTIONS.get(wording.from_margin(event).split()[0], "replace")
             diff = event.string[event.end() : self.end]
             if event.string[self.start : event.end()].count(" ") <= 3:
                 self.book.plan_change(modern(event["legacy_address"]), action, diff)
@@ -118,7 +118,7 @@ class Reader(Diagnostics):
     # Engines and providers
 
     def on_engine(self, event: Event) -> None:
-        if engine := _ENGINES.get(event[0][1:].lstrip(wording.MARGIN + "-")[0]):
+        if engine := _ENGINES.get(wording.from_margin(event).lstrip("- ")[0]):
             self.book.engine = engine
             self.first_sign = self.first_sign or self._here()
 

@@ -75,13 +75,18 @@ STEP = "|".join(map(re.escape, STEPS))
 PLAN_HEADING = rf"{ENGINE} (?:used the selected|will perform the following|planned the following)"
 
 
+def from_margin(event: re.Match[str]) -> str:
+    """An event's text, less what stands before it on its line."""
+    return event[0][1:].lstrip(MARGIN)
+
+
 def nameless(pattern: str) -> str:
     """The pattern with no capturing groups."""
     return re.sub(r"(?<!\\)\((?:\?P<\w+>|(?!\?))", "(?:", pattern)
 
 
 # Progress is most of a large apply, so it is read in bulk, out of one event.
-STEP_LINE = re.compile(rf"\n[ \t>*_`]*+({ADDRESS}){DEPOSED}: ({STEP})(?: after ([\dhms.]++)|)")
+STEP_LINE = re.compile(rf"\n[{MARGIN}]*+({ADDRESS}){DEPOSED}: ({STEP})(?: after ([\dhms.]++)|)")
 
 _DIFF_LINES = r"(?:\n++ {4,}+[-+~{}\])].*+)*"
 _INSTALLING = r"- (?:Install|Using|Detected previously|Downloading plugin for).{0,2000}+"
