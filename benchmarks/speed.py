@@ -101,10 +101,14 @@ def growth(scratch: Path) -> None:
 
 
 def memory(scratch: Path) -> None:
-    trace = inputs.write_one(scratch / "trace", inputs.trace(), 2000 * MB)
-    peak = peak_megabytes("-c", f"import tfstats; tfstats.load({str(trace)!r}, cache=False)")
-    print(f"{'a 2 GB trace':<44} {peak:6.0f} MB   goal: < 500")
-    shutil.rmtree(trace)
+    for name, seeds, size, goal in (
+        ("a 2 GB trace", inputs.trace(), 2000, "< 500"),
+        ("200 MB of ordinary logs in one file", inputs.ordinary(), 200, "none"),
+    ):
+        one = inputs.write_one(scratch / "one", seeds, size * MB)
+        peak = peak_megabytes("-c", f"import tfstats; tfstats.load({str(one)!r}, cache=False)")
+        print(f"{name:<44} {peak:6.0f} MB   goal: {goal}")
+        shutil.rmtree(one)
     logs = inputs.write_copies(scratch / "logs", inputs.ordinary(), files=100_000)
     start = time.perf_counter()
     peak = peak_megabytes("-m", "tfstats", "report", str(logs), "--no-cache", "-o", str(scratch))

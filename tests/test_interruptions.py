@@ -37,6 +37,14 @@ def has_ended(process):
     return True
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts a background job with it ignored, which every child would inherit."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)
+
+
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(folder := tmp_path / "scratch"))
@@ -81,15 +89,11 @@ def test_ctrl_c_anywhere_in_the_pool_stops_the_load_in_silence(scratch):
 
 def test_a_held_ctrl_c_takes_effect_afterwards_and_spares_new_processes():
     script = "import signal; signal.raise_signal(signal.SIGINT); print('spared')"
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt), interrupts.held():
-            signal.raise_signal(signal.SIGINT)
-            output = subprocess.check_output([sys.executable, "-c", script], text=True)
-        assert output == "spared\n"
-        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    with pytest.raises(KeyboardInterrupt), interrupts.held():
+        signal.raise_signal(signal.SIGINT)
+        output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert output == "spared\n"
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 @pytest.mark.parametrize("with_rows_unclaimed", [False, True])
