@@ -76,13 +76,14 @@ class _Pool:
     def _start(self) -> None:
         folder = tempfile.TemporaryDirectory(prefix="tfstats-")
         self._folder = Path(self._resources.enter_context(folder))
-        if sys.platform != "win32":
-            with interrupts.held():  # loky needs the tracker, whose start unblocks Ctrl-C
+        # Resource trackers unblock Ctrl-C as they start, so they must start before any helper.
+        with interrupts.held():
+            if sys.platform != "win32":
                 resource_tracker.ensure_running()
-        # loky starts fresh interpreters that never import the user's script, on every platform.
-        self._executor = ProcessPoolExecutor(
-            self._helpers, initializer=helper.start, initargs=(os.getpid(), folder.name)
-        )
+            # loky's helpers are fresh interpreters that never import the user's script.
+            self._executor = ProcessPoolExecutor(
+                self._helpers, initializer=helper.start, initargs=(os.getpid(), folder.name)
+            )
         self._resources.callback(self._executor.shutdown, kill_workers=True)
 
 
