@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -83,7 +82,7 @@ def cores(scratch: Path) -> None:
     folder = inputs.write_copies(scratch, inputs.ordinary(), size=100 * MB)
     report("one process over two", ratio(cold(folder), cold(folder, jobs=2)), "≥ 1.5")
     # What the machine's second core is worth just now, with nothing shared.
-    load = partial(tfstats.load, folder, cache=False, jobs=1)
+    load = cold(folder)
     with ProcessPoolExecutor(2) as pool:
         figures = ratio(
             lambda: [pool.submit(seconds, load).result() for _ in range(2)],
