@@ -101,7 +101,7 @@ def test_the_lock_file_is_the_working_directorys(hcp, fetch, sidecars, folder, v
     assert sidecars()[run].get("provider_versions") == (version and {"example/flaky": version})
 
 
-@pytest.mark.parametrize("files", [None, b"not an archive", LOCKED[:40]])
+@pytest.mark.parametrize("files", [None, b"not an archive", LOCKED[:40]], ids=range(3))
 def test_a_log_is_saved_when_its_configuration_cannot_be_had(hcp, fetch, sidecars, files):
     run = hcp.add("prod", PLAN, apply=APPLY, configuration=files)
     result = fetch(hcp)

@@ -14,7 +14,7 @@ from tfstats.parsing import parse_log
 from tfstats.safety import shorten
 
 SAVED, KEPT, EXPIRED, FAILED = "saved", "already there", "expired", "failed"
-OTHER, RUNNING = "without Terraform", "still running"
+NOT_TERRAFORM, RUNNING = "without Terraform", "still running"
 
 # A log can be missing for a while after its job ends.
 _SETTLED_AFTER = timedelta(days=1)
@@ -47,7 +47,8 @@ class Collector:
             raise TfstatsError(f"stopped after {self._unreachable} failed connections in a row")
 
     def summary(self) -> str:
-        shown = [SAVED, KEPT, EXPIRED, FAILED, *(k for k in (OTHER, RUNNING) if self.counts[k])]
+        shown = [SAVED, KEPT, EXPIRED, FAILED]
+        shown += [outcome for outcome in (NOT_TERRAFORM, RUNNING) if self.counts[outcome]]
         return ", ".join(f"{self.counts[outcome]:,} {outcome}" for outcome in shown)
 
     def workspace_of(self, name: str, workflow: str | None) -> str | None:
@@ -72,8 +73,8 @@ class Collector:
             return RUNNING
         key = f"job {job.id}"
         note = self._archive.notes.get(key)
-        if note == OTHER:
-            return OTHER
+        if note == NOT_TERRAFORM:
+            return NOT_TERRAFORM
         if note == self._service.expired_note:
             return EXPIRED
         self._query.deadline.check()
@@ -85,8 +86,8 @@ class Collector:
             self._report(f"download {_title(job)}", fault)
             return FAILED
         self._unreachable = 0
-        if outcome == OTHER:
-            self._archive.notes.add(key, OTHER)
+        if outcome == NOT_TERRAFORM:
+            self._archive.notes.add(key, NOT_TERRAFORM)
         elif outcome == EXPIRED and datetime.now(UTC) - job.finished_at > _SETTLED_AFTER:
             self._archive.notes.add(key, self._service.expired_note)
         return outcome
@@ -105,7 +106,7 @@ class Collector:
             if not with_retries(lambda: compress(job.read_log(), file), self._query.deadline):
                 return EXPIRED  # GitLab serves an erased log as an empty one
             if not parse_log(decompress(file)).runs:
-                return OTHER
+                return NOT_TERRAFORM
             workspace = self.workspace_of(job.name, job.workflow)
             if self._pattern and not workspace:
                 self.unmatched.add(job.name)

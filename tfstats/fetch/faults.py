@@ -18,22 +18,21 @@ MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
 class Fault(Exception):
     """A request that failed. The message is safe to show."""
 
-    def __init__(self, reason: str, *, transient: bool = False) -> None:
-        super().__init__(reason)
-        self.transient = transient
+
+class Transient(Fault):
+    """It may pass, so the request is worth making again."""
 
 
-class Unreachable(Fault):
+class ServerError(Transient):
+    """The service answered with a status of 500 or above."""
+
+
+class Unreachable(Transient):
     def __init__(self, error: BaseException | None) -> None:
         reason = "the connection failed or broke off"
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             reason = "the server's certificate is not trusted"
-        super().__init__(reason, transient=True)
-
-
-class ServerError(Fault):
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason, transient=True)
+        super().__init__(reason)
 
 
 class Gone(Fault):
@@ -65,7 +64,7 @@ def from_status(
         return Gone(reason)
     if not with_token:
         # A signed link may have lapsed, and the next try gets a new one.
-        return Fault(f"{reason} from the file store", transient=True)
+        return Transient(f"{reason} from the file store")
     if status == 401:
         return Refused()
     if status == 403:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from tfstats.errors import TfstatsError
-from tfstats.fetch.faults import MALFORMED, Fault, RateLimited, warn
+from tfstats.fetch.faults import MALFORMED, Fault, RateLimited, Transient, warn
 
 T = TypeVar("T")
 
@@ -51,8 +51,8 @@ def with_retries(request: Callable[[], T], deadline: Deadline) -> T:
             if asked >= 60:
                 warn(f"waiting {asked / 60:.0f} min for the service's rate limit")
             deadline.sleep(max(rate_limit_pauses.pop(0), asked))
-        except Fault as fault:
-            if not (fault.transient and pauses):
+        except Transient:
+            if not pauses:
                 raise
             deadline.sleep(pauses.pop(0))
         except MALFORMED:
