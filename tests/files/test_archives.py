@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import os
+import random
 import zipfile
 from functools import partial
 
@@ -29,6 +30,16 @@ def test_compression_is_told_by_content(compress):
     data = compress(BARE.encode())
     member = next(archives.Unpacker("a.log", len(data)).members(io.BytesIO(data)))
     assert b"".join(member.blocks) == BARE.encode()
+
+
+@pytest.mark.parametrize(
+    "compress", [gzip.compress, lzma.compress, partial(bz2.compress, compresslevel=1)]
+)
+def test_damage_late_in_a_compressed_log_keeps_the_runs_before_it(read, compress):
+    data = compress((apply() + random.Random(1).randbytes(400_000).hex()).encode())
+    history = read(data[:-5000] + bytes(100) + data[-4900:], "a.log")
+    assert statuses(history)["a.log"][0] == "truncated"
+    assert history.runs["outcome"].tolist() == ["succeeded"]
 
 
 def test_archives_nest_and_carry_sidecars(read):

@@ -25,13 +25,12 @@ MAX_MEMBERS = 1_000_000
 MAX_INNER_ZIP_BYTES = 256 * 2**20
 MAX_COMPANION_BYTES = 2**20
 
-# By the bytes that the data starts with. bzip2's digit is its level.
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+# What decompresses data, by the bytes that it starts with. bzip2's digit is its level.
+_OPENERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ": lzma.open,
     **{b"BZh%d1" % level: bz2.open for level in range(1, 10)},
 }
-_MAGICS = tuple(_DECOMPRESSORS)
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, tarfile.TarError)
 
 
@@ -68,14 +67,13 @@ class Unpacker:
     def members(self, stream: IO[bytes], path: str = "", depth: int = 0) -> Iterator[Member]:
         """What a stream holds. An archive's own member follows those inside it."""
         head = _read_some(stream, 2**16)
-        is_compressed = head.startswith(_MAGICS)
+        decompress = next((f for start, f in _OPENERS.items() if head.startswith(start)), None)
         is_zip, is_tar = head.startswith(b"PK\x03\x04"), head[257:262] == b"ustar"
-        if not (is_compressed or is_zip or is_tar):
+        if not (decompress or is_zip or is_tar):
             yield self._plain(head, stream, path)
         elif depth >= MAX_DEPTH:
             yield Member(path, "archive", "unreadable", f"nested more than {MAX_DEPTH} deep")
-        elif is_compressed:
-            decompress = next(_DECOMPRESSORS[m] for m in _MAGICS if head.startswith(m))
+        elif decompress:
             yield from self.members(decompress(_Replayed(head, stream)), path, depth + 1)
         elif is_zip:
             seekable = stream if depth == 0 else self._in_memory(head, stream)
@@ -92,8 +90,8 @@ class Unpacker:
         while block:
             self._for_logs.spend(len(block))
             yield block
-            try:  # a large read is slow to allocate, and a short block was probably the last
-                block = _read_some(stream, 2**20 if len(block) >= 2**16 else 2**16)
+            try:
+                block = _read_some(stream, 2**20)
             except (*_DAMAGE, zipfile.BadZipFile) as error:
                 raise EOFError from error
 
@@ -210,7 +208,12 @@ def _reason(error: Exception) -> str:
 
 def _read_some(stream: IO[bytes], size: int) -> bytes:
     """Up to `size` bytes. `read1` hands over what precedes damage, which `read` would lose."""
-    block: bytes = getattr(stream, "read1", stream.read)(size)
+    try:
+        block: bytes = getattr(stream, "read1", stream.read)(size)
+    except OSError as error:
+        if isinstance(stream, bz2.BZ2File) and error.errno is None:  # its only word for damage
+            raise EOFError from error
+        raise
     return block
 
 

@@ -45,34 +45,24 @@ class Companions(NamedTuple):
     lock: str | None = None
     steps_folder: str | None = None  # where the file is one step of a CI job, the folder of all
     unread: Unread | None = None
-    stamp: str = ""  # changes whenever any of the above does
 
 
-_ALONE = Companions()
-_REPEATED_STEP = Companions(
-    unread=Unread("duplicate", "a step that its job's log repeats"), stamp="repeat"
-)
+_REPEATED_STEP = Companions(unread=Unread("duplicate", "a step that its job's log repeats"))
 
 
 def pair(files: Mapping[str, FileInfo]) -> dict[str, Companions]:
     """The companions of each file. A sidecar or lock file that belongs to a log is left out."""
     locks, steps = _lock_files(files), _ci_steps(files)
-    paired, attached = {}, set(locks.values())
-    for path, info in files.items():
-        if info.unread or path.endswith(_NEVER_LOGS):
-            continue
-        companions = steps.get(path, _ALONE)
-        sidecar, lock = _sidecar(path, files), locks.get(path)
-        if sidecar:
-            stamp = f"{companions.stamp}|sidecar {files[sidecar].stamp}"
-            companions = companions._replace(sidecar=sidecar, stamp=stamp)
-            attached.add(sidecar)
-        if lock:
-            stamp = f"{companions.stamp}|lock {files[lock].stamp}"
-            companions = companions._replace(lock=lock, stamp=stamp)
-        paired[path] = companions
+    paired = {
+        path: steps.get(path, Companions())._replace(
+            sidecar=_sidecar(path, files), lock=locks.get(path)
+        )
+        for path, info in files.items()
+        if not info.unread and not path.endswith(_NEVER_LOGS)
+    }
+    attached = {*locks.values(), *(companions.sidecar for companions in paired.values())}
     for path in files.keys() - paired.keys() - attached:
-        paired[path] = Companions(unread=files[path].unread or _unread(path), stamp="unread")
+        paired[path] = Companions(unread=files[path].unread or _unread(path))
     return paired
 
 
@@ -132,5 +122,5 @@ def _ci_steps(files: Mapping[str, FileInfo]) -> dict[str, Companions]:
         if folder in repeated and (is_set_up or all(int(m["number"]) < 100 for m in matches)):
             steps |= dict.fromkeys(paths, _REPEATED_STEP)
         elif is_set_up:
-            steps |= dict.fromkeys(paths, Companions(steps_folder=folder, stamp="step"))
+            steps |= dict.fromkeys(paths, Companions(steps_folder=folder))
     return steps

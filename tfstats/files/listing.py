@@ -11,7 +11,7 @@ from tfstats.files import local, remote
 from tfstats.files.companions import Companions, FileInfo, Unread, pair
 
 STDIN = "-"
-_LINK = Companions(unread=Unread("duplicate", "a link to a file that is listed too"), stamp="link")
+_LINK = Companions(unread=Unread("duplicate", "a link to a file that is listed too"))
 
 
 class Entry(NamedTuple):
@@ -46,7 +46,8 @@ def list_files(sources: list[str], *, shown_as: str | None = None) -> Listing:
     entries: dict[str, Entry] = {}
     for source, (base, wanted, beside) in zip(sources, expanded, strict=True):
         shown = _shown_base(source) if shown_as is None else shown_as
-        paired = pair(wanted | beside)
+        files = wanted | beside
+        paired = pair(files)
         for path in sorted(wanted):
             if path in entries or path not in paired:  # a companion is read with its log
                 continue
@@ -55,7 +56,7 @@ def list_files(sources: list[str], *, shown_as: str | None = None) -> Listing:
                 companions = _LINK
             name = shown + path[len(base) :]
             relative = path[len(root) :] if path.startswith(root) else name
-            key = f"{name}|{info.stamp}|{companions.stamp}"
+            key = f"{name}|{info.stamp}|{_stamp_of(companions, files)}"
             entries[path] = Entry(name, path, relative, info.size, info.mtime, key, companions)
     return Listing(root, list(entries.values()))
 
@@ -64,6 +65,12 @@ def list_files(sources: list[str], *, shown_as: str | None = None) -> Listing:
 def standard_input() -> bytes:
     """All of standard input. It is kept, since `--show-values` reads a log twice."""
     return sys.stdin.buffer.read()
+
+
+def _stamp_of(companions: Companions, files: dict[str, FileInfo]) -> str:
+    """A text that changes whenever the companions do, or the files among them."""
+    stamps = [path and files[path].stamp for path in (companions.sidecar, companions.lock)]
+    return f"{stamps}|{companions.steps_folder}|{companions.unread}"
 
 
 def _links(sources: list[dict[str, FileInfo]]) -> set[str]:

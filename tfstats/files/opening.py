@@ -25,12 +25,9 @@ def read_companion(location: str) -> Member:
     name = location.rpartition("/")[2]
     try:
         with _open(location) as stream:
-            content = stream.read(2**14)  # nearly always all, and a large read is slow to allocate
-            if len(content) == 2**14:
-                content += stream.read(archives.MAX_COMPANION_BYTES)
+            return Member(name, "other", content=stream.read(archives.MAX_COMPANION_BYTES))
     except Exception as error:
         return archives.unreadable(name, error)
-    return Member(name, "other", content=content)
 
 
 def _open(location: str) -> BinaryIO:
