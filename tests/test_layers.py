@@ -8,8 +8,8 @@ import tfstats
 PACKAGE = Path(tfstats.__file__).parent
 LAYERS = [
     "__init__ errors bundled vocabulary phrases addresses versions times globs safety saved_text",
+    "causes schema summaries summary_words frames templates history",
     "parsing",
-    "cause_rules causes schema summaries summary_words frames templates history",
     "files",
     "changelogs",
     "loading",

@@ -13,6 +13,9 @@ ADDRESS = (
     r"[a-z][a-z\w-]{0,200}+\."
     rf"(?:[a-z0-9_\w.*<>\[\]-]++(?<!\[)|[\w.*<>-]++(?:{KEY}[\w.*<>-]*+){{1,20}})"
 )
+# An argument as a configuration or a plugin SDK spells it: `ingress`, or `ingress.0.port`.
+ARGUMENT = r"[a-z_][a-z\d_]*+"
+ARGUMENT_PATH = rf"{ARGUMENT}(?:\.\w++)*"
 
 _KEY = re.compile(KEY)
 _MODULES = rf"(?:module\.{_NAME}++(?:{KEY})?\.){{0,50}}"
@@ -80,10 +83,13 @@ def attribute_of(path: str | None) -> str | None:
     return path
 
 
+def without_indexes(argument_path: str) -> str:
+    """`ingress.port` for `ingress.0.port`."""
+    return re.sub(r"\.\d+\b", "", argument_path)
+
+
 def from_011_address(address: str) -> str:
     """The address as later versions spell it: `a.b[0]` for 0.11's `a.b.0`."""
-    if not address[-1:].isdigit():
-        return address
     stem, _, index = address.rpartition(".")
     return f"{stem}[{index}]" if index.isdigit() else address
 

@@ -1,13 +1,9 @@
 """The likely causes of an incident: what each means, and what to do about it.
 
-Each is a hypothesis. `cause_rules.py` has the rules, and the first that fits is given.
+Each is a hypothesis. `loading/cause_rules.py` has a rule of the same name for each.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-
-from tfstats import cause_rules as rules
-from tfstats.cause_rules import Incident
 
 
 @dataclass(frozen=True)
@@ -16,7 +12,6 @@ class Cause:
     meaning: str
     remedy: str
     retry: str  # whether one would pass. Whether it is safe depends on the resource's state
-    evidence: Callable[[Incident], str | None]
 
 
 CAUSES = {
@@ -27,14 +22,12 @@ CAUSES = {
         "the read is the cure.",
         "The object may exist as an orphan, so a retry may create a second one or fail because "
         "the name is taken.",
-        rules.lost_after_create,
     ),
     "engine_bug": Cause(
         "engine bug",
         "The message blames the provider, but what differs is the engine's to decide.",
         "Try another release of Terraform or OpenTofu.",
         "A retry may fail the same way until the engine's version changes.",
-        rules.engine_bug,
     ),
     "late_replacement": Cause(
         "late replacement",
@@ -43,7 +36,6 @@ CAUSES = {
         "Make the input known at plan time (remove depends_on from the data source that feeds it, "
         "say), or ask for the replacement with -replace.",
         "Not safe to retry blindly: the next apply may replace the resource, which destroys it.",
-        rules.late_replacement,
     ),
     "unknown_input": Cause(
         "unknown input",
@@ -52,14 +44,12 @@ CAUSES = {
         "provider settings such as default tags. Or upgrade the provider.",
         "A retry usually passes, since the input is known by now; one that changes on every run, "
         "like timestamp(), fails again.",
-        rules.unknown_input,
     ),
     "changed_file": Cause(
         "changed file",
         "A file that the configuration reads changed between the plan and the apply.",
         "Build the file before planning, and carry that very file to the apply job.",
         "A retry passes if the file holds still, and deploys its new content.",
-        rules.changed_file,
     ),
     "upstream_changed": Cause(
         "upstream changed",
@@ -68,35 +58,30 @@ CAUSES = {
         "Find the resource that the attribute takes its value from, and report it to that one's "
         "provider.",
         "A retry usually passes, once the other resource has its final value.",
-        rules.upstream_changed,
     ),
     "never_computed": Cause(
         "never computed",
         "The provider leaves a computed attribute unset.",
         "Upgrade the provider, or set the attribute yourself where it is optional.",
         "A retry usually fails the same way.",
-        rules.never_computed,
     ),
     "reordered_list": Cause(
         "reordered list",
         "The provider models an unordered collection as a list.",
         "Write the items in the API's order, if that is stable, until the provider uses a set.",
         "A retry fails the same way unless the order happens to match.",
-        rules.reordered_list,
     ),
     "stale_computed": Cause(
         "stale computed value",
         "The plan kept the old value of a computed attribute that the update changes.",
         "Upgrade to a provider release that plans it as unknown.",
         "A retry usually passes, but the next update can fail again.",
-        rules.stale_computed,
     ),
     "server_rewrote": Cause(
         "server rewrote",
         "The service or the provider normalised or decorated the value that it was sent.",
         "Write the value in the form in which it comes back; --show-values shows that form.",
         "A retry fails the same way until the configuration has that form.",
-        rules.server_rewrote,
     ),
     "null_or_empty": Cause(
         "null or empty",
@@ -104,7 +89,6 @@ CAUSES = {
         "Configure whichever of the two comes back, or pin the last provider release without the "
         "fault.",
         "A retry usually fails the same way.",
-        rules.null_or_empty,
     ),
     "server_default": Cause(
         "server default",
@@ -112,7 +96,6 @@ CAUSES = {
         "Set the attribute to the service's value where you can, until the provider marks it as "
         "computed.",
         "A retry usually fails the same way.",
-        rules.server_default,
     ),
     "masked_secret": Cause(
         "masked secret",
@@ -121,7 +104,6 @@ CAUSES = {
         "Upgrade to a provider release that keeps the configured secret. Until then, "
         "ignore_changes on the attribute stops it from being sent again.",
         "A retry fails the same way whenever the secret is sent.",
-        rules.masked_secret,
     ),
 }
 
@@ -143,14 +125,6 @@ def retry_advice(state: str | None, cause: str | None, kind: str, action: str | 
     if cause:
         return f"{safety} {CAUSES[cause].retry}"
     return f"{safety} It will most likely fail the same way." if kind == "invalid_plan" else safety
-
-
-def diagnose(incident: Incident) -> tuple[str | None, str | None]:
-    """The likely cause's name and its evidence, or neither."""
-    for name, cause in CAUSES.items():
-        if evidence := cause.evidence(incident):
-            return name, evidence
-    return None, None
 
 
 # What to do about a problem that is known to follow something other than its provider.

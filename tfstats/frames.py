@@ -1,6 +1,6 @@
 """Small pandas helpers that the loader and the analyses share."""
 
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -59,17 +59,10 @@ def look_up(
 ) -> pd.DataFrame:
     """`columns` of the first row of `right` that matches each row of `left`, or missing values.
 
-    A missing key matches a missing key. `merge` gives the same in twice the time.
+    A missing key matches a missing key.
     """
-    positions = pc.index_in(_as_one_key(left, on), _as_one_key(right, on)).fill_null(-1)
-    return right[columns].reset_index(drop=True).reindex(positions.to_numpy()).set_axis(left.index)
-
-
-def _as_one_key(table: pd.DataFrame, on: list[str]) -> pa.Array:
-    """Each row's values in the columns `on`, joined as text."""
-    parts = [pa.array(table[column].astype("str"), pa.large_string()) for column in on]
-    gap = pa.scalar("\0", pa.large_string())
-    return pc.binary_join_element_wise(*parts, gap, null_handling="replace", null_replacement="\1")
+    first = right.drop_duplicates(on)[list(dict.fromkeys([*on, *columns]))]
+    return left[on].merge(first, how="left", on=on)[columns].set_axis(left.index)
 
 
 def keep_runs(tables: Tables, wanted: pd.Series) -> Tables:
@@ -91,12 +84,5 @@ def among(values: pd.Series, others: pd.Series) -> pd.Series:
 
 def records(table: pd.DataFrame) -> list[Record]:
     """Rows as dicts, with every kind of missing value as None."""
-    columns = (
-        [
-            None if missing else value
-            for value, missing in zip(values.tolist(), values.isna(), strict=True)
-        ]
-        for _, values in table.items()
-    )
-    names = [str(name) for name in table.columns]
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    plain = table.astype(object).where(table.notna(), None).rename(columns=str)
+    return cast(list[Record], plain.to_dict("records"))

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from dateutil import parser
 
@@ -119,7 +119,7 @@ def span(value: object) -> tuple[datetime, datetime]:
         start = week_start(text)
         return start, start + timedelta(weeks=1)
     start = parse_time(value)
-    is_day = not isinstance(value, datetime) and ":" not in text and start.time().hour == 0
+    is_day = not isinstance(value, datetime) and ":" not in text and start.time() == time.min
     return start, start + timedelta(days=is_day)
 
 

@@ -26,7 +26,7 @@ from scipy.stats import binom
 import tfstats
 from benchmarks import calibration, hard_fleets
 from benchmarks.simulated import PROVIDER, as_history, write_logs
-from tfstats.pages import Upgrade, first_screen
+from tfstats.pages import Upgrade, first_screen, table
 
 NEW = "6.0.0"
 PASS_NEW, FAIL_NEW = apply(False, NEW), apply(True, NEW)
@@ -179,13 +179,13 @@ def test_simulated_tables_give_what_their_logs_would(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("table", calibration.TABLES)
-def test_a_seeded_slice_of_the_calibration(table):
+@pytest.mark.parametrize("name", calibration.TABLES)
+def test_a_seeded_slice_of_the_calibration(name):
     """A few fleets of each kind, which can show a gross miss. `make calibration` runs 300."""
     fleets, by_chance = 5, 0.01
-    for scenario in calibration.TABLES[table][1]:
-        shares = calibration.shares_of(table, scenario, fleets)
-        for outcomes, least, most in calibration.TABLES[table][3](scenario):
+    for scenario in calibration.TABLES[name][1]:
+        shares = calibration.shares_of(name, scenario, fleets)
+        for outcomes, least, most in calibration.TABLES[name][3](scenario):
             seen = round(fleets * sum(shares[outcome] for outcome in outcomes.split("+")))
             assert binom.cdf(seen, fleets, least) > by_chance, (scenario, outcomes)
             assert binom.sf(seen - 1, fleets, most) > by_chance, (scenario, outcomes)
@@ -198,3 +198,4 @@ def test_logs_of_failures_alone_give_no_rate(tmp_path):
     upgrade = Upgrade(tfstats.load(tmp_path), "aws", "5", "6")
     assert upgrade.review.verdict not in ("no_worse", "better")
     assert "first attempts" not in repr(first_screen(upgrade))
+    assert "%" not in repr(table(upgrade.workspaces))

@@ -104,3 +104,10 @@ def test_a_label_is_exported_as_text(tmp_path, cli):
     write(tmp_path, "logs/apply.log", apply(), labels={"team": "=payments"})
     assert cli("export", tmp_path / "logs", "--format", "csv", "-o", tmp_path / "out")[0] == 0
     assert ",'=payments" in (tmp_path / "out/runs.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("label", ["episode", "spell", "key_attribute"])
+def test_a_label_may_share_its_name_with_a_working_column(tmp_path, label):
+    write(tmp_path, "a.log", apply(True), labels={label: "x"})
+    table = tfstats.frequency(tfstats.load(tmp_path), label, fold_actions=True)
+    assert rows(table, label, "affected", "episodes") == [("x", 1, 1)]

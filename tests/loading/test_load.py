@@ -29,6 +29,14 @@ def test_versions_sort_as_versions(tmp_path):
     assert versions.tolist() == ["5.9.0", "5.10.0-rc.1", "5.10.0"]
 
 
+@pytest.mark.parametrize(
+    ("until", "runs"), [("20260302T0030", 0), ("2026-03-02T00:30", 0), ("20260302", 1)]
+)
+def test_until_takes_in_a_whole_day_only_when_it_names_no_time(tmp_path, until, runs):
+    write(tmp_path, "a.log", apply(), started_at="2026-03-02T09:00Z")
+    assert len(tfstats.load(tmp_path).narrow(until=until).runs) == runs
+
+
 def test_narrowing(sample):
     narrow = sample.narrow(
         since="2026-W50", until="2026-12-17", workspace="prod/*", exclude=["*/dns", "prod/api"]

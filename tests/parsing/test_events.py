@@ -5,7 +5,6 @@ from logbook import final_plan, plan
 from parsed import runs_in
 
 from tfstats.parsing.events import ANY_EVENT, EVENTS
-from tfstats.parsing.reader import HANDLERS
 
 
 @pytest.mark.parametrize("event", EVENTS, ids=lambda event: event.name)
@@ -13,10 +12,6 @@ def test_an_example_is_found_as_its_own_event(event):
     found = ANY_EVENT.match(f"\n{event.example}\n")
     assert found
     assert found.lastgroup == event.name
-
-
-def test_every_event_has_a_handler():
-    assert list(HANDLERS) == [event.name for event in EVENTS]
 
 
 def test_every_handler_reads_its_example():

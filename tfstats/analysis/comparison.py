@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from tfstats.analysis.episodes import Episodes
-from tfstats.analysis.exposure import Exposure
 from tfstats.analysis.intervals import rise_interval
 
 ALPHA = 0.025  # on each side
@@ -41,14 +40,14 @@ class Comparison:
         return "lower" if self.p_lower <= ALPHA else None
 
 
-def tally(exposure: Exposure, episodes: Episodes, old: pd.Series, new: pd.Series) -> pd.DataFrame:
+def tally(episodes: Episodes, old: pd.Series, new: pd.Series) -> pd.DataFrame:
     """Trials and episodes for each workspace, among the applies that `old` and `new` pick."""
     columns = {}
     for side, picked in (("old", old), ("new", new)):
         columns[f"{side}_applies"] = picked
         columns[f"{side}_trials"] = picked & episodes.independent
         columns[f"{side}_episodes"] = picked & episodes.begins
-    return pd.DataFrame(columns).groupby(exposure.applies["workspace"], dropna=False).sum()
+    return pd.DataFrame(columns).groupby(episodes.exposure.applies["workspace"], dropna=False).sum()
 
 
 def compare(counts: pd.DataFrame) -> Comparison:

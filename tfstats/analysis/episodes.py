@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tfstats.analysis.exposure import Exposure, exposure_of
+from tfstats.analysis.exposure import RESOURCE, Exposure, exposure_of
 from tfstats.analysis.once import once_per_history
 from tfstats.frames import among, look_up
 from tfstats.history import History
@@ -46,13 +46,13 @@ class Episodes:
 
     independent: pd.Series  # the apply is a trial of its own, and not a retry
     begins: pd.Series  # the apply begins an episode
+    exposure: Exposure
     _found: list[_Episode]
-    _exposure: Exposure
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """The public columns, `guessed`, and the positions `first`, `last` and `cleared_by`."""
-        return _table(self._found, self._exposure)
+        return _table(self._found, self.exposure)
 
     @cached_property
     def failures(self) -> pd.DataFrame:
@@ -66,13 +66,23 @@ class Episodes:
         return pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
 
     @cached_property
-    def spells(self) -> pd.Series:
-        """For each apply, a number that it shares with the retries of the same failure."""
-        return self.independent.cumsum()
+    def inconsistencies(self) -> pd.DataFrame:
+        """The fatal ones, with their incident's facts, their `_episode` and their `_spell`.
+
+        A spell is an apply and its retries, which are one event as far as chance goes. An
+        underscore keeps a working column apart from the user's labels.
+        """
+        rows = self.exposure.inconsistencies
+        rows = rows[["run", "address", *RESOURCE, "attribute", "symptom", "kind"]]
+        of_incident = ["problem_id", "key_attribute", "cause", "module"]
+        rows = rows.join(look_up(rows, self.exposure.incidents, ["run", "address"], of_incident))
+        rows = rows.join(self.independent.cumsum().rename("_spell"), on="run")
+        names = {"episode": "_episode", "key_attribute": "_key_attribute"}
+        return rows.merge(self.failures, how="left").rename(columns=names)
 
     def holding(self, incidents: pd.DataFrame) -> pd.DataFrame:
         """The rows of `table` for the episodes that some incidents belong to."""
-        failures = self.failures.join(self._exposure.applies["run_id"], on="run")
+        failures = self.failures.join(self.exposure.applies["run_id"], on="run")
         touched = failures.merge(incidents[["run_id", "problem_id"]])["episode"]
         return self.table[self.table.index.isin(touched)]
 
@@ -109,7 +119,7 @@ def episodes_of(exposure: Exposure, incidents: pd.DataFrame) -> Episodes:
                 found.append(ongoing[problem])
             ongoing[problem].failed_runs.append(run)
             ongoing[problem].addresses = addresses
-    return Episodes(pd.Series(independent), pd.Series(begins), found, exposure)
+    return Episodes(pd.Series(independent), pd.Series(begins), exposure, found)
 
 
 def _rows(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from tfstats.addresses import short_name
 from tfstats.analysis.episodes import episodes_in
-from tfstats.analysis.onset.finding import Onsets
+from tfstats.analysis.onset.finding import onsets_in
 from tfstats.analysis.problems import dated_incidents
 from tfstats.frames import Record, keep_runs
 from tfstats.history import History, tables_of, with_tables
@@ -18,7 +18,7 @@ class ProblemHistory:
 
     def __init__(self, history: History) -> None:
         self._incidents, self._episodes = dated_incidents(history), episodes_in(history).table
-        self._onsets = Onsets.within(history)
+        self._onsets = onsets_in(history)
         self._found: dict[str, tuple[Record, Record | None]] = {}
 
     def of(self, incident: Record) -> tuple[Record, Record | None]:

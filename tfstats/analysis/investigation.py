@@ -13,7 +13,7 @@ from tfstats.analysis.incident import explain
 from tfstats.analysis.incident_history import ProblemHistory
 from tfstats.analysis.known_issues import KnownIssuesPath, read_known_issues
 from tfstats.analysis.onset.differences import differences
-from tfstats.analysis.onset.finding import Onsets
+from tfstats.analysis.onset.finding import onsets_in
 from tfstats.analysis.problems import (
     KEY,
     dated_incidents,
@@ -67,14 +67,14 @@ class Investigation:
         self.coverage = coverage_of(unfiltered)
         self.matching = filtered(unfiltered, **self.filters)
         self._exposure = exposure_of(self.matching)
-        self.total = records(rates(self._exposure, episodes_in(self.matching), None))[0]
+        self.total = records(rates(episodes_in(self.matching), None))[0]
         self.incidents = dated_incidents(self.matching)
 
         # Episodes are found before filtering, so that one which outlives a filter stays whole.
         earlier = with_earlier_runs(history)
         self._all_incidents = dated_incidents(earlier)
         self._all_applies, self._all_episodes = exposure_of(earlier), episodes_in(earlier)
-        self._onsets = Onsets.within(earlier)
+        self._onsets = onsets_in(earlier)
         self.episodes = self._all_episodes.holding(self.incidents)[COLUMNS].merge(
             self.problems[["problem_id", *KEY]]
         )

@@ -14,8 +14,9 @@ from tfstats.addresses import provider_name, short_name
 from tfstats.errors import TfstatsError
 from tfstats.frames import Record
 from tfstats.globs import fits_any
+from tfstats.parsing.inconsistency import SYMPTOM_NAMES
 from tfstats.saved_text import saved_text
-from tfstats.vocabulary import ACTION, KINDS, SYMPTOMS
+from tfstats.vocabulary import ACTION, KINDS
 
 KnownIssuesPath = str | os.PathLike[str] | None
 
@@ -174,7 +175,7 @@ def _checked(key: str, value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise TfstatsError("must be text, in quotes")
     text = str(value).strip()
-    choices = {"kind": KINDS, "symptom": SYMPTOMS}.get(key)
+    choices = {"kind": KINDS, "symptom": SYMPTOM_NAMES}.get(key)
     if choices and text not in choices:
         raise TfstatsError(f"{text!r} is not one of {', '.join(choices)}")
     if key == "id" and not re.fullmatch(r"p[0-9a-f]{8}", text := text.lower()):

@@ -1,13 +1,12 @@
 """`tfstats.frequency`."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from tfstats.analysis.episodes import Episodes, episodes_in, episodes_of
-from tfstats.analysis.exposure import RESOURCE, Exposure, exposure_of, of_kinds
+from tfstats.analysis.exposure import RESOURCE, exposure_of, of_kinds
 from tfstats.analysis.failures import is_failures_only
 from tfstats.analysis.intervals import Floats, wilson
 from tfstats.errors import TfstatsError
@@ -62,28 +61,28 @@ def frequency(
         `workspaces` (those affected), `exposed_workspaces`, `final_plan` (the affected applies
         that had an inconsistent final plan) and `episodes`. The interval allows for retries.
     """
-    exposure = exposure_of(history)
     if kinds is None:
         episodes = episodes_in(history)
     else:
-        exposure = of_kinds(exposure, kinds)
+        exposure = of_kinds(exposure_of(history), kinds)
         episodes = episodes_of(exposure, exposure.incidents)
-    times = exposure.applies["time"]
+    times = episodes.exposure.applies["time"]
     wanted = between(times, since, until) | (times.isna() & undated)
-    exposure = _with_actions_folded(exposure) if fold_actions else exposure
-    table = rates(exposure, episodes, by, wanted)
+    table = rates(episodes, by, wanted, fold_actions=fold_actions)
     if is_failures_only(history):
         table.attrs["failures_only"] = True  # charts then draw counts
     return table
 
 
 def rates(
-    exposure: Exposure,
     episodes: Episodes,
     by: str | Iterable[str] | None,
     wanted: pd.Series | None = None,
+    *,
+    fold_actions: bool = False,
 ) -> pd.DataFrame:
     """A frequency table of the applies that `wanted` picks."""
+    exposure = episodes.exposure
     asked = _checked_groupings(by, exposure.history)
     applies = exposure.applies if wanted is None else exposure.applies[wanted]
     # Terraform 1.9.1 is not OpenTofu 1.9.1.
@@ -92,7 +91,9 @@ def rates(
         applies = applies.assign(engine=applies["engine"].where(applies["engine_version"].notna()))
     keys = asked + implied
     of_run = _facts_of_runs(exposure.history, applies, keys)
-    failures = _failures(exposure, episodes)
+    failures = episodes.inconsistencies
+    if fold_actions:
+        failures = _with_actions_folded(failures)
 
     exposed = exposure.resources
     if of_type := [key for key in keys if key in _OF_TYPE]:
@@ -110,12 +111,10 @@ def rates(
         seen_together = [key for key in groups if key in ("_all", *_OF_TYPE, *_OF_FAILURE)]
         table = table.merge(hits[seen_together].drop_duplicates())
     table = table.merge(_affected(hits, groups), on=groups, how="left")
-    spells = failures.groupby("spell")["run"].nunique()
+    spells = failures.groupby("_spell")["run"].nunique()
     table = _with_rates(table if keys or len(table) else table.reindex([0]), spells)
-    if "provider_version" in keys:
-        table["provider_version"] = as_versions(table["provider_version"])
-    if "engine_version" in keys:
-        table["engine_version"] = as_versions(table["engine_version"])
+    for key in {"provider_version", "engine_version"}.intersection(keys):
+        table[key] = as_versions(table[key])
     return table[[*asked, *MEASURES, *implied]].sort_values(keys, ignore_index=True)
 
 
@@ -134,23 +133,13 @@ def _facts_of_runs(history: History, applies: pd.DataFrame, keys: list[str]) -> 
     return facts
 
 
-def _failures(exposure: Exposure, episodes: Episodes) -> pd.DataFrame:
-    """The fatal inconsistencies, with their incident's facts, their `episode` and their `spell`."""
-    rows = exposure.inconsistencies[["run", "address", *RESOURCE, "attribute", "symptom", "kind"]]
-    of_incident = ["problem_id", "cause", "module"]
-    rows = rows.join(look_up(rows, exposure.incidents, ["run", "address"], of_incident))
-    rows = rows.merge(episodes.failures, how="left")
-    # Episodes that share applies are one spell of failures, as far as chance goes.
-    return rows.assign(spell=episodes.spells.to_numpy()[rows["run"].to_numpy(int)])
-
-
 def _affected(hits: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
     """Each group's counts of what failed, and its `_retry_effect`.
 
     That is how many affected applies carry as much evidence as one without retries: the mean, over
     those applies, of the length of their spell.
     """
-    length = hits.groupby([*groups, "spell"], dropna=False)["run"].transform("nunique")
+    length = hits.groupby([*groups, "_spell"], dropna=False)["run"].transform("nunique")
     hits = hits.assign(
         _is_incident=~hits.duplicated([*groups, "run", "address"]),
         _final_plan=hits["run"].where(hits["kind"] == "final_plan"),
@@ -161,17 +150,15 @@ def _affected(hits: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
         workspaces=("_place", "nunique"),
         incidents=("_is_incident", "sum"),
         final_plan=("_final_plan", "nunique"),
-        episodes=("episode", "nunique"),
+        episodes=("_episode", "nunique"),
         _retry_effect=("_length", "mean"),
     )
 
 
-def _with_actions_folded(exposure: Exposure) -> Exposure:
-    rows = exposure.inconsistencies
-    key = look_up(rows, exposure.incidents, ["run", "address"], ["key_attribute"])["key_attribute"]
-    attribute = rows["attribute"].mask(key == ACTION, ACTION)
-    whole = attribute.isna() & (rows["symptom"] != "other")
-    return replace(exposure, inconsistencies=rows.assign(attribute=attribute.mask(whole, WHOLE)))
+def _with_actions_folded(failures: pd.DataFrame) -> pd.DataFrame:
+    attribute = failures["attribute"].mask(failures["_key_attribute"] == ACTION, ACTION)
+    whole = attribute.isna() & (failures["symptom"] != "other")
+    return failures.assign(attribute=attribute.mask(whole, WHOLE))
 
 
 def _with_rates(table: pd.DataFrame, spells: pd.Series) -> pd.DataFrame:
@@ -186,10 +173,10 @@ def _with_rates(table: pd.DataFrame, spells: pd.Series) -> pd.DataFrame:
         return wilson(table["affected"] / effect, table["applies"] / effect)
 
     seen = spells.tolist()
-    table["low"] = interval(seen)[0]
+    table["low"], high = interval(seen)
     # Long spells are rare and count for much, so a history may simply not have met one yet.
     with_long = interval([*seen, _LONG_SPELL] if seen else [])[1]
-    table["high"] = np.maximum(interval(seen)[1], with_long)
+    table["high"] = np.maximum(high, with_long)
     return table
 
 

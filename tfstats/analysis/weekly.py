@@ -9,10 +9,10 @@ from tfstats.analysis.comparison import Comparison, compare, tally
 from tfstats.analysis.coverage import coverage_of, is_flawed_sidecar, require_runs
 from tfstats.analysis.deprecations import outstanding_deprecations
 from tfstats.analysis.episodes import episodes_in
-from tfstats.analysis.exposure import APPLY_COMMANDS, ENDED, exposure_of, in_order
+from tfstats.analysis.exposure import APPLY_COMMANDS, ENDED, in_order
 from tfstats.analysis.failures import LOOKALIKES, account_of, failed_runs
 from tfstats.analysis.known_issues import KnownIssuesPath, read_known_issues
-from tfstats.analysis.onset.finding import Onsets
+from tfstats.analysis.onset.finding import onsets_in
 from tfstats.analysis.problems import dated_incidents, first_sightings, problems_of, with_stories
 from tfstats.analysis.rates import rates
 from tfstats.analysis.workspaces import workspaces
@@ -45,15 +45,14 @@ class Week:
         self.incidents = dated_incidents(history)
 
         self._earlier = with_earlier_runs(history)
-        self._exposure = exposure_of(history)
         self._episodes = episodes_in(history)
-        applies = self._exposure.applies
+        applies = self._episodes.exposure.applies
         self._this_week = self._within(applies["time"])
         self._baseline = self._within(applies["time"], _BASELINE + _WEEK) & ~self._this_week
 
-        self.coverage = coverage_of(self._exposure)
-        self.total = records(rates(self._exposure, self._episodes, None, self._this_week))[0]
-        self.before = records(rates(self._exposure, self._episodes, None, self._baseline))[0]
+        self.coverage = coverage_of(self._episodes.exposure)
+        self.total = records(rates(self._episodes, None, self._this_week))[0]
+        self.before = records(rates(self._episodes, None, self._baseline))[0]
         failed = failed_runs(history)
         self.failed = failed[self._within(failed["time"])]
         self.lookalikes = int(self.failed["reason"].isin(LOOKALIKES).sum())
@@ -80,7 +79,7 @@ class Week:
             table = self._with_status(table, self.start).sort_values("status", kind="stable")
         else:
             table = table.assign(status=pd.Series(dtype=_STATUS), newly_logged=False)
-        return Onsets.within(self._so_far).added_to(table)
+        return onsets_in(self._so_far).added_to(table)
 
     @cached_property
     def destroyed(self) -> pd.DataFrame:
@@ -150,9 +149,9 @@ class Week:
     @cached_property
     def comparison(self) -> Comparison:
         """This week against the four before, counting each episode once."""
-        exposed = self._exposure.applies["exposed"]
+        exposed = self._episodes.exposure.applies["exposed"]
         sides = (self._baseline & exposed, self._this_week & exposed)
-        return compare(tally(self._exposure, self._episodes, *sides))
+        return compare(tally(self._episodes, *sides))
 
     @cached_property
     def fewer_runs_failed(self) -> bool:

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tfstats import causes
 from tfstats.addresses import attribute_of, module_of, resource_type
-from tfstats.cause_rules import Applied, Incident
+from tfstats.loading.cause_rules import Applied, Incident, diagnose
 from tfstats.loading.json_columns import write_cause_by_action
 from tfstats.loading.providers import Providers
 from tfstats.parsing.records import Inconsistency, Run
@@ -21,9 +20,8 @@ _CHANGED = ("value_changed", "sensitive_changed")
 
 def incident_rows(run_id: str, run: Run, providers: Providers) -> Iterator[IncidentRow]:
     fatal: dict[str | None, list[Inconsistency]] = defaultdict(list)
-    for found in run.inconsistencies:
-        if not found.tolerated:
-            fatal[found.address].append(found)
+    for found in run.fatal:
+        fatal[found.address].append(found)
     if not fatal:
         return
     origins, applied, states = _origins(run), _applied(run), resource_states(run)
@@ -78,7 +76,7 @@ def _row(
     attributes = sorted({name for found in inconsistencies if (name := attribute_of(found.path))})
     about_action = "action_changed" in incident.symptoms or incident.turned_unknown > 1
     planned = run.planned_attributes.get(first.address or "")
-    cause, evidence = causes.diagnose(incident)
+    cause, evidence = diagnose(incident)
     return IncidentRow(
         run_id=run_id,
         line=first.line,

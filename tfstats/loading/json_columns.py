@@ -9,8 +9,7 @@ import json
 
 import pandas as pd
 
-from tfstats import causes
-from tfstats.cause_rules import Incident
+from tfstats.loading.cause_rules import Incident, diagnose
 
 Diagnosis = tuple[str | None, str | None]  # a cause and its evidence
 
@@ -29,7 +28,7 @@ def read_planned_attributes(text: str | None, address: str) -> str | None:
 def write_cause_by_action(incident: Incident) -> str:
     """`incidents._cause_by_action`: the diagnosis under each action that the plan may have had."""
     actions = ("create", "update", "replace", "delete")
-    return json.dumps({a: causes.diagnose(incident._replace(action=a)) for a in actions})
+    return json.dumps({a: diagnose(incident._replace(action=a)) for a in actions})
 
 
 def read_cause_by_action(text: str | None, action: str, otherwise: Diagnosis) -> Diagnosis:

@@ -24,17 +24,17 @@ from tfstats.loading.link import link
 from tfstats.loading.read import Settings
 from tfstats.loading.rows import file_label
 
-Place = str | os.PathLike[str]
+Location = str | os.PathLike[str]
 Read = Callable[[list[Entry]], Generator[pa.Table]]
 
 
 def load(
-    source: Place | Iterable[Place] | None = None,
+    source: Location | Iterable[Location] | None = None,
     *,
     layout: str | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
-    cache: bool | Place = True,
+    cache: bool | Location = True,
     trust_mtime: bool = False,
     scheduler: str | None = None,
 ) -> History:
@@ -68,13 +68,13 @@ def load(
     return from_tables(conformed, trust_mtime=trust_mtime)
 
 
-def list_source(source: Place | Iterable[Place] | None) -> Listing:
+def list_source(source: Location | Iterable[Location] | None) -> Listing:
     if source is None:
         return list_files([str(bundled.SAMPLE)], shown_as="")
-    places = [source] if isinstance(source, str | os.PathLike) else list(source)
-    if not places:
+    sources = [source] if isinstance(source, str | os.PathLike) else list(source)
+    if not sources:
         raise TfstatsError("the list of logs is empty")
-    return list_files([os.fspath(place) for place in places])
+    return list_files([os.fspath(path) for path in sources])
 
 
 def _cached_or_read(entries: list[Entry], store: Cache | None, read: Read) -> pa.Table:

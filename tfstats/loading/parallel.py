@@ -171,7 +171,7 @@ def _set_up(parent: int, folder: str) -> None:
 
 
 def _end_with(parent: int, folder: str) -> None:
-    """End this worker once its parent is gone. A killed one, as in a cancelled CI job, cannot."""
+    """End this worker once its parent is gone, since a parent that is killed cannot end it."""
     while os.getppid() == parent:
         time.sleep(0.5)
     shutil.rmtree(folder, ignore_errors=True)

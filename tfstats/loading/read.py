@@ -78,13 +78,14 @@ def _read_entries(entries: list[Entry], settings: Settings) -> BatchBuilder:
 @contextmanager
 def _without_collector() -> Iterator[None]:
     """Pause the garbage collector. Rows are many and hold no cycles, so it only costs time."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # by the user, or by another thread that will put it back
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
 
 
 class _EntryReader:

@@ -19,7 +19,6 @@ def inconsistencies_in(
                 continue
             file = file_label(entry.name + member.path)
             for run in log.runs:
-                for found in run.inconsistencies:
-                    if not found.tolerated:
-                        by_place[file, found.line, found.address].append(found)
+                for found in run.fatal:
+                    by_place[file, found.line, found.address].append(found)
     return by_place

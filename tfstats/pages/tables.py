@@ -63,7 +63,9 @@ def table(
         raise TfstatsError(f"no column {missing[0]!r}; the frame has {', '.join(frame.columns)}")
     if frame.empty and empty is None:
         return Section("")
-    folding = _folded(headings, records(frame.head(rows + _MOST_FOLDED)), rows, len(frame))
+    marks = {"failures_only": frame.attrs.get("failures_only")}
+    listed = [marks | row for row in records(frame.head(rows + _MOST_FOLDED))]
+    folding = _folded(headings, listed, rows, len(frame))
     words = {"title": title, "about": about, "empty": empty}
     return Section(
         templates.render("table.html", table=folding, link_to_runs=link_to_runs, **words)

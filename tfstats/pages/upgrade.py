@@ -130,7 +130,8 @@ def _to_settle(upgrade: Upgrade) -> str:
     more = f"about {review.more_new_applies:,} more applies on {upgrade.new}"
     if review.more_old_applies:
         more += f" and {review.more_old_applies:,} on {upgrade.old}"
-    return f"To settle it takes {more}, in workspaces that run both, if the rate holds."
+    untried = " Some must change the untried types." if upgrade.evidence.untried_types else ""
+    return f"To settle it takes {more}, in workspaces that run both, if the rate holds.{untried}"
 
 
 def _counts(upgrade: Upgrade) -> list[str]:

@@ -14,6 +14,8 @@ from functools import lru_cache
 
 from tfstats.addresses import (
     ADDRESS,
+    ARGUMENT,
+    ARGUMENT_PATH,
     KEY,
     QUOTED,
     attribute_of,
@@ -23,14 +25,13 @@ from tfstats.addresses import (
     provider_name,
     resource_type,
     split_path,
+    without_indexes,
 )
 from tfstats.parsing import boxes
 from tfstats.parsing.other_errors import FAILED_CHECK, detail_of
 from tfstats.parsing.records import Deprecation
 
 MAX_LENGTH = 6000  # of the text below a heading
-_NAME = r"[a-z_][a-z\d_]*+"
-_PATH = rf"{_NAME}(?:\.\w++)*"
 
 # Whether a warning is a deprecation. Quoted text may be a name, and says nothing.
 _QUOTED = re.compile(QUOTED)
@@ -42,24 +43,24 @@ _PROVIDER_HEADING = re.compile(rf"(?i)deprecated {_THING}|{_THING} (?:is )?depre
 _WHOLE_RESOURCE = re.compile(r"(?i)resource|data source")
 _BACKEND_HEADING = re.compile(r"(?i)deprecated parameters?")
 # Up to 0.14 the heading is all there is, and up to 0.11 it starts with the address.
-_LEGACY = re.compile(rf'(?:(?P<address>\w\S*): )?(?:"(?P<path>{_PATH})": )?\[DEPRECATED\]')
+_LEGACY = re.compile(rf'(?:(?P<address>\w\S*): )?(?:"(?P<path>{ARGUMENT_PATH})": )?\[DEPRECATED\]')
 _LEGACY_ADDRESS = re.compile(rf"(?P<address>{ADDRESS}): ")
 
 # Where it points
 _WITH = re.compile(r"\n[ \t]*+with (\S.*),[ \t]*+(?=\n|\Z)")
-_PLACE = re.compile(
+_LOCATION = re.compile(
     r"\n[ \t]*+on (?P<file>\S.*?) line \d+"
     r'(?:, in (?P<mode>\w+) "(?P<type>[\w-]+)"(?: "(?P<name>[\w-]+)")?)?.*'
     r"(?:\n[ \t]*+\d+: ++(?P<code>.*))?"
 )
 _ROOT_FILE = re.compile(r"[\w.-]+\.(?:tf|tofu)")
 _VALUES = re.compile(r"\n[ \t]*+[├|][─-].*+(?:\n.++)*")
-_ARGUMENT = re.compile(rf"({_NAME}) *+=")
-_NESTED_BLOCK = re.compile(rf'(?:dynamic ")?({_NAME})"? *+\{{')
+_ASSIGNMENT = re.compile(rf"({ARGUMENT}) *+=")
+_NESTED_BLOCK = re.compile(rf'(?:dynamic ")?({ARGUMENT})"? *+\{{')
 _NOUN = "(?i:argument|attribute|block|field|parameter|property)"
 _SUBJECT = re.compile(
     rf"(?:[Tt]he )?(?:(?:resource )?{_NOUN} [`'\"]?|[`'\"](?=[a-z\d.]++_)|`|)"
-    rf"(?!(?:this|it|resource|{_NOUN})\b)({_PATH})[`'\"]?(?: {_NOUN})?"
+    rf"(?!(?:this|it|resource|{_NOUN})\b)({ARGUMENT_PATH})[`'\"]?(?: {_NOUN})?"
     r"(?: (?:is|has been|will be) (?:now )?(?:deprecated|removed|renamed|superseded)|: )"
 )
 
@@ -85,9 +86,9 @@ def read_warning(heading: str, block: str, *, is_boxed: bool) -> Deprecation | N
     """The deprecation with this heading and the text below it; None for any other warning."""
     if "deprecat" not in block and not _says_deprecated(heading):
         return None  # most warnings end here, which keeps them cheap
-    named, place = _WITH.search(block), _PLACE.search(block)
+    named, location = _WITH.search(block), _LOCATION.search(block)
     # CI systems and other tools print warnings too, and do not box or locate them.
-    if not (is_boxed or named or place or _has_known_heading(heading)):
+    if not (is_boxed or named or location or _has_known_heading(heading)):
         return None
     detail = detail_of(_VALUES.sub("", block))
     if not _says_deprecated(heading) and not (named and _detail_says_deprecated(heading, detail)):
@@ -95,15 +96,15 @@ def read_warning(heading: str, block: str, *, is_boxed: bool) -> Deprecation | N
 
     found = _from_heading(heading)
     if heading in _REFERENCE_HEADINGS or _REFERENCED_NAME.match(detail):
-        _add_referenced(found, detail, place)
+        _add_referenced(found, detail, location)
         return found
     if named:
         _add_owner(found, named[1])
-    elif place and _is_from_provider(heading, place):
-        _add_quoted_block(found, place)
+    elif location and _is_from_provider(heading, location):
+        _add_quoted_block(found, location)
     is_whole = _PROVIDER_HEADING.fullmatch(heading) and _WHOLE_RESOURCE.search(heading)
     if (found.resource_type or found.provider) and not (found.attribute or is_whole):
-        name = _argument(heading, detail, (place and place["code"]) or "")
+        name = _argument(heading, detail, (location and location["code"]) or "")
         found.attribute = name if name != found.resource_type else None
     return found
 
@@ -165,7 +166,7 @@ def _from_heading(heading: str) -> Deprecation:
         _add_owner(found, owner)
         found.summary = heading.partition(": ")[2]
     if legacy and legacy["path"]:
-        found.summary, found.attribute = "Argument is deprecated", _without_indexes(legacy["path"])
+        found.summary, found.attribute = "Argument is deprecated", without_indexes(legacy["path"])
     return found
 
 
@@ -179,38 +180,38 @@ def _add_owner(found: Deprecation, owner: str) -> None:
         found.provider = legacy[1]
 
 
-def _is_from_provider(heading: str, place: re.Match[str]) -> bool:
+def _is_from_provider(heading: str, location: re.Match[str]) -> bool:
     """Whether a warning with no address is a provider's. The language's point inside a block."""
-    at_first_line = (place["code"] or "").startswith(f'{place["mode"]} "')
+    at_first_line = (location["code"] or "").startswith(f'{location["mode"]} "')
     return at_first_line or is_provider_heading(heading)
 
 
-def _add_quoted_block(found: Deprecation, place: re.Match[str]) -> None:
-    if place["mode"] == "provider":
-        found.provider = place["type"]
-    elif place["name"]:
-        found.resource_type = place["type"]
-        mode = "" if place["mode"] == "resource" else f"{place['mode']}."
-        found.address = _address_in_root(f"{mode}{place['type']}.{place['name']}", place)
+def _add_quoted_block(found: Deprecation, location: re.Match[str]) -> None:
+    if location["mode"] == "provider":
+        found.provider = location["type"]
+    elif location["name"]:
+        found.resource_type = location["type"]
+        mode = "" if location["mode"] == "resource" else f"{location['mode']}."
+        found.address = _address_in_root(f"{mode}{location['type']}.{location['name']}", location)
 
 
-def _address_in_root(block: str, place: re.Match[str]) -> str | None:
+def _address_in_root(block: str, location: re.Match[str]) -> str | None:
     """The block as an address, unless its file may be in a module, whose call the log omits."""
-    return block if _ROOT_FILE.fullmatch(place["file"]) else None
+    return block if _ROOT_FILE.fullmatch(location["file"]) else None
 
 
 def _argument(heading: str, detail: str, code: str) -> str | None:
     """The deprecated argument or block. For a block, the engine may quote only one around it."""
     name = (
-        _ARGUMENT.match(code)
+        _ASSIGNMENT.match(code)
         or _SUBJECT.match(detail)
         or _SUBJECT.match(heading)
         or _NESTED_BLOCK.match(code)
     )
-    return name and _without_indexes(name[1])
+    return name and without_indexes(name[1])
 
 
-def _add_referenced(found: Deprecation, detail: str, place: re.Match[str] | None) -> None:
+def _add_referenced(found: Deprecation, detail: str, location: re.Match[str] | None) -> None:
     """Blame `aws_eip.nat.vpc` itself, and not the argument that refers to it."""
     if origin := _ORIGIN.search(detail):
         address, path = split_path(origin[1].rstrip("."))
@@ -222,20 +223,16 @@ def _add_referenced(found: Deprecation, detail: str, place: re.Match[str] | None
     if not name:
         return
     found.attribute = name[name.lastindex or 0]
-    if not place or not place["code"]:
+    if not location or not location["code"]:
         return
     reference = rf"{_RESOURCE_IN_CODE}\.{re.escape(found.attribute)}\b"
-    blocks = set(re.findall(reference, place["code"][:500]))
+    blocks = set(re.findall(reference, location["code"][:500]))
     # One line may take the same attribute from several resources.
     types = {block.split(".")[-2] for block in blocks}
     found.provider = _only({implied_provider(type_name) for type_name in types})
     found.resource_type = _only(types)
     if block := _only(blocks):
-        found.address = _address_in_root(block, place)
-
-
-def _without_indexes(path: str) -> str:
-    return re.sub(r"\.\d+\b", "", path)
+        found.address = _address_in_root(block, location)
 
 
 def _only(names: set[str]) -> str | None:

@@ -1,6 +1,6 @@
 """The lines of engine output that matter, and one pattern that finds them all.
 
-To read a new line, add it to `EVENTS` and name its handler in `reader.HANDLERS`.
+To read a new line, add it to `EVENTS`, and give `reader.Reader` a method `on_<its name>`.
 The sentences inside an inconsistency are in `inconsistency.py`.
 """
 
@@ -197,9 +197,7 @@ EVENTS = (
         rf"(?:{HEADING})(?=[.:*` ]*+(?:\n|\Z|When|After|Provider))",
         "Provider produced inconsistent result after apply",
     ),
-    Event("detail_when", _WHEN, "When applying changes to aws_instance.web, provider"),
-    Event("detail_after", _AFTER, "After the apply operation, the provider still indicated"),
-    Event("detail_provider", _PROVIDER, 'Provider "aws" planned an invalid value for'),
+    Event("detail", f"(?:{DETAIL})", "When applying changes to aws_instance.web, provider"),
     Event(
         "mismatch_reason",
         r"Resource ID: (?P<reason_address>\S+)\s+Mismatch reason: (?P<reason>.*)",
@@ -239,8 +237,7 @@ EVENTS = (
         "Planning failed. Terraform encountered an error while generating this plan.",
         ">= 1.4",
     ),
-    Event("plan_saved", r"Saved the plan to:", "Saved the plan to: tfplan"),
-    Event("legacy_plan_saved", r"This plan was saved to:", "This plan was saved to: tfplan"),
+    Event("plan_saved", r"(?:Saved the plan|This plan was saved) to:", "Saved the plan to: tfplan"),
     Event(
         "plan_not_saved",
         r"Note: You didn't (?:use the -out|specify an \"-out)",

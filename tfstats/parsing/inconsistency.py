@@ -166,6 +166,9 @@ SYMPTOMS = (
         "planned value cty.True does not match config value cty.False",
     ),
 )
+SYMPTOM_NAMES = sorted(
+    {symptom.name for symptom in SYMPTOMS} | {s.symptom for s in SENTENCES if s.symptom}
+)
 
 
 def _compile_loosely(pattern: str) -> re.Pattern[str]:

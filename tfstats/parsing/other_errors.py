@@ -9,18 +9,25 @@ An argument named "vpc" is not expected here.          the detail
 
 import re
 
-from tfstats.addresses import ADDRESS, KEY, is_resource, resource_type, split_path
+from tfstats.addresses import (
+    ADDRESS,
+    ARGUMENT,
+    ARGUMENT_PATH,
+    KEY,
+    is_resource,
+    resource_type,
+    split_path,
+    without_indexes,
+)
 from tfstats.parsing import events
 from tfstats.parsing.inconsistency import flatten
 from tfstats.parsing.records import OtherError
 
 _MAX_DETAIL = 2000
-_NAME = r"[a-z_][a-z\d_]*+"
-_PATH = rf"{_NAME}(?:\.\w++)*"
 
 _WITH = re.compile(rf"\n[ \t]*+with ({ADDRESS}){events.ASIDE},")
 _BLOCK = re.compile(r' line \d+, in (resource|data|ephemeral) "([\w-]+)" "([\w-]+)"')
-_SOURCE_ARGUMENT = re.compile(rf"\n[ \t]*+\d+: ++({_NAME}) *+(?:=|\{{)")
+_SOURCE_ARGUMENT = re.compile(rf"\n[ \t]*+\d+: ++({ARGUMENT}) *+(?:=|\{{)")
 _NOT_DETAIL = re.compile(r"\n[ \t]*+(?:with \S+,|on \S+ line \d|\d+: |[├│]).*+")
 # How the engine names the resource when a provider returns an object or identity that is amiss.
 _PROVIDER_SUBJECT = re.compile(
@@ -49,10 +56,11 @@ _NO_REFUSALS = re.compile(r"Invalid provider configuration|.*(?i:identity)")
 # These point at an argument, though the configuration was accepted.
 FAILED_CHECK = re.compile(r".*(?:condition|assertion) failed")
 _REFUSED_NAME = re.compile(
-    rf'(?:An argument named|Blocks of type|The argument|At least \d+|No more than \d+) "({_PATH})"'
-    rf'|^expected "?({_PATH})"? to |"({_PATH})"(?: attribute|: (?:{_SDK_COMPLAINT}))'
+    r"(?:An argument named|Blocks of type|The argument|At least \d+|No more than \d+) "
+    rf'"({ARGUMENT_PATH})"|^expected "?({ARGUMENT_PATH})"? to '
+    rf'|"({ARGUMENT_PATH})"(?: attribute|: (?:{_SDK_COMPLAINT}))'
 )
-_REFUSED_REFERENCE = re.compile(rf'nested block, or exported attribute named "({_NAME})"')
+_REFUSED_REFERENCE = re.compile(rf'nested block, or exported attribute named "({ARGUMENT})"')
 
 
 def read_error(heading: str, block: str, line: int, *, applying: bool) -> OtherError:
@@ -115,11 +123,11 @@ def _is_refusal(heading: str, *, at_argument: bool) -> bool:
 def _refused_name(heading: str, detail: str) -> str | None:
     """The argument or block that the error's own words name, without its indexes."""
     found = _REFUSED_NAME.search(heading) or _REFUSED_NAME.search(detail)
-    return found and re.sub(r"\.\d+\b", "", found[found.lastindex or 0])
+    return found and without_indexes(found[found.lastindex or 0])
 
 
 def _add_refused_reference(error: OtherError, block: str) -> None:
     """Blame `aws_eip.nat.vpc` itself, where it is gone, and not the argument that refers to it."""
     name = _REFUSED_REFERENCE.search(error.detail)
-    if name and (owner := re.search(rf"\b({_NAME})\.[\w-]++(?:{KEY})?\.{name[1]}\b", block)):
+    if name and (owner := re.search(rf"\b({ARGUMENT})\.[\w-]++(?:{KEY})?\.{name[1]}\b", block)):
         error.resource_type, error.attribute = owner[1], name[1]

@@ -1,4 +1,4 @@
-"""What each event means. `HANDLERS`, at the end, gives the method that reads each one.
+"""What each event means. The `Reader` has a method for each: `on_` and the event's name.
 
 For `aws_eip.a: Creating...` the scanner finds the event `progress`, and `on_progress` tells the
 run tracker that a create of `aws_eip.a` has started.
@@ -6,7 +6,6 @@ run tracker that a create of `aws_eip.a` has started.
 
 import posixpath
 import re
-from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
 
@@ -22,23 +21,15 @@ from tfstats.parsing.inconsistency import (
 )
 from tfstats.parsing.modules import installed_in, read_source
 from tfstats.parsing.other_errors import error_about, read_error, resource_block
+from tfstats.parsing.providers import provider_versions
 from tfstats.parsing.records import Counts, Inconsistency, Message
 from tfstats.parsing.runs import RunTracker, instance_at_work
 from tfstats.parsing.scanner import Scanner
 from tfstats.parsing.text import Clock, Passage
-from tfstats.versions import VERSION
 
 Match = re.Match[str]
 
 _LOGGED_ACTIONS = {"Create": "create", "Update": "update", "Delete": "delete"}
-_PROVIDER_VERSION = re.compile(
-    rf"([\w-]++/[\w-]++)/({VERSION})/[a-z]+_\w+"  # hashicorp/aws/5.1.0/linux_amd64
-    rf"|terraform-provider-([a-z0-9-]++)_v({VERSION})"  # terraform-provider-aws_v5.1.0
-    rf'|provider "([\w-]++)" \((?:[^)\s]++\) )?({VERSION})'  # provider "aws" (2.1.0)
-    # provider.aws v2.1.0, or hashicorp/aws v5.1.0 with or without a host
-    rf"|(?:provider\.|(?<=/)(?=[\w-]+/[\w-]+ )|(?<![\w./-])(?=[\w-]+/))"
-    rf"([\w/-]++) (?:v|has )({VERSION})"
-)
 
 _DEPOSED = re.compile(r" \((?:.*deposed|[0-9a-f]{8}\))")
 _DESTROY_OPTION = re.compile(r'[ "]--?destroy(?![\w-]|=false)')
@@ -135,8 +126,10 @@ class Reader:
     def on_planning_failed(self, event: Match) -> None:
         self.tracker.planning_failed()
 
-    def on_plan_end(self, event: Match) -> None:
+    def on_plan_saved(self, event: Match) -> None:
         self.tracker.plan_end()
+
+    on_plan_not_saved = on_plan_saved
 
     # Applies
 
@@ -149,10 +142,9 @@ class Reader:
     def on_progress(self, event: Match) -> None:
         for address, aside, words, elapsed in events.PROGRESS_LINE.findall(event[0]):
             action, status = events.PROGRESS_WORDS[words]
-            if address[-1].isdigit():
-                address = from_011_address(address)
             seconds = _seconds(elapsed) if elapsed else None
             is_deposed = bool(aside and _DEPOSED.match(aside))
+            address = from_011_address(address)
             self.tracker.progress(address, action, status, seconds, is_deposed=is_deposed)
         run = self.tracker.current
         if run and run.applying:
@@ -186,10 +178,12 @@ class Reader:
         self.tracker.announce("import")
         self._note_sign()
 
-    def on_refresh_end(self, event: Match) -> None:
+    def on_imported(self, event: Match) -> None:
         if self.tracker.current:
             self._note_sign()
         self.tracker.refresh_end()
+
+    on_outputs = on_imported
 
     # Tests
 
@@ -238,6 +232,8 @@ class Reader:
             found.headless = True
         self._add_inconsistency(found)
 
+    on_detail_from_address = on_detail
+
     def on_tolerated(self, event: Match) -> None:
         """Read each bullet of a tolerated warning as an inconsistency."""
         kind = "invalid_plan" if event["tolerated_what"] == "invalid plan" else "result_after_apply"
@@ -277,7 +273,7 @@ class Reader:
         block = self._scanner.take_detail(start)
         if "OpenTofu" in block and "will still save" in block:
             self.tracker.engine = "opentofu"
-        return flatten(_TF_LOG_LINE.sub("", block) if "[" in block else block)
+        return flatten(_TF_LOG_LINE.sub("", block))
 
     def _add_inconsistency(self, found: Inconsistency) -> None:
         run = self.tracker.current
@@ -299,6 +295,8 @@ class Reader:
         self._awaiting_reason = new_mismatch(address)
         self.tracker.engine = "terraform"
         self._add_inconsistency(self._awaiting_reason)
+
+    on_dashed_mismatch = on_mismatch
 
     def on_logged_mismatch(self, event: Match) -> None:
         self._awaiting_reason = new_mismatch(event["logged_address"])
@@ -349,7 +347,9 @@ class Reader:
         if _is_boxed(event) or self.tracker.engine_is_running() or _FROM_ENGINE.search(block):
             self._add_error(summary, block.partition(summary)[2])
 
-    def on_boundary(self, event: Match) -> None:
+    on_legacy_failure = on_error
+
+    def on_box_end(self, event: Match) -> None:
         """Do nothing: the event is only there to end the message above it."""
 
     def _add_error(self, heading: str, block: str) -> None:
@@ -430,15 +430,20 @@ class Reader:
         self.tracker.init()
 
     def on_installed(self, event: Match) -> None:
-        if versions := _provider_versions(event[0]):
+        if versions := provider_versions(event[0]):
             self.tracker.install(versions)
             self._note_sign()
 
-    def on_provider(self, event: Match) -> None:
+    on_json_installed = on_installed
+
+    def on_provider_line(self, event: Match) -> None:
         self._note_providers(event[0])
 
+    on_provider_bullet = on_provider_crash = on_provider_source = on_provider_line
+    on_logged_plugin = on_logged_search = on_logged_selection = on_provider_line
+
     def _note_providers(self, line: str) -> None:
-        for name, version in _provider_versions(line[:2000]).items():
+        for name, version in provider_versions(line[:2000]).items():
             self.tracker.provider(name, version)
             if "provider" in line:
                 self._note_sign()
@@ -531,97 +536,7 @@ def _counts(summary: str) -> Counts:
     return counts.get("added"), counts.get("changed"), counts.get("destroyed")
 
 
-@lru_cache(maxsize=1024)
-def _provider_versions(lines: str) -> dict[str, str]:
-    """The version of each provider named: within a line its first, and among lines its last."""
-    versions: dict[str, str] = {}
-    for line in lines.split("\n"):
-        found: dict[str, str] = {}
-        for match in _PROVIDER_VERSION.finditer(line):
-            spelling, version = filter(None, match.groups())
-            if name := provider_name(spelling):
-                found.setdefault(name, version)
-        versions |= found
-    return versions
-
-
-# For each of `events.EVENTS`, in its order.
-HANDLERS: dict[str, Callable[[Reader, Match], None]] = {
-    "planned": Reader.on_planned,
-    "progress": Reader.on_progress,
-    "refreshing": Reader.on_refreshing,
-    "importing": Reader.on_importing,
-    "json_planned": Reader.on_json_planned,
-    "mismatch": Reader.on_mismatch,
-    "provisioner_quote": Reader.on_provisioner_quote,
-    "detail_from_address": Reader.on_detail,
-    "heading": Reader.on_heading,
-    "error": Reader.on_error,
-    "legacy_failure": Reader.on_error,
-    "warning": Reader.on_warning,
-    "compact_warnings": Reader.on_compact_warnings,
-    "box_end": Reader.on_boundary,
-    "lone_heading": Reader.on_lone_heading,
-    "detail_when": Reader.on_detail,
-    "detail_after": Reader.on_detail,
-    "detail_provider": Reader.on_detail,
-    "mismatch_reason": Reader.on_mismatch_reason,
-    "plan_start": Reader.on_plan_start,
-    "execution_plan": Reader.on_execution_plan,
-    "refresh_for_plan": Reader.on_refresh_for_plan,
-    "plan_summary": Reader.on_plan_summary,
-    "no_changes": Reader.on_no_changes,
-    "output_changes": Reader.on_output_changes,
-    "refresh_only": Reader.on_refresh_only,
-    "planning_failed": Reader.on_planning_failed,
-    "plan_saved": Reader.on_plan_end,
-    "legacy_plan_saved": Reader.on_plan_end,
-    "plan_not_saved": Reader.on_plan_end,
-    "apply_prompt": Reader.on_apply_prompt,
-    "destroy_prompt": Reader.on_destroy_prompt,
-    "apply_complete": Reader.on_apply_complete,
-    "destroy_complete": Reader.on_destroy_complete,
-    "apply_cancelled": Reader.on_apply_cancelled,
-    "destroy_cancelled": Reader.on_destroy_cancelled,
-    "imported": Reader.on_refresh_end,
-    "outputs": Reader.on_refresh_end,
-    "test_progress": Reader.on_test_progress,
-    "test_summary": Reader.on_test_summary,
-    "go_test": Reader.on_go_test,
-    "failed_step": Reader.on_failed_step,
-    "failed_cleanup": Reader.on_failed_cleanup,
-    "init": Reader.on_init,
-    "banner": Reader.on_banner,
-    "engine": Reader.on_engine,
-    "engine_version": Reader.on_engine_version,
-    "installed": Reader.on_installed,
-    "json_installed": Reader.on_installed,
-    "provider_bullet": Reader.on_provider,
-    "provider_line": Reader.on_provider,
-    "provider_crash": Reader.on_provider,
-    "provider_source": Reader.on_provider,
-    "module_download": Reader.on_module_download,
-    "module_directory": Reader.on_module_directory,
-    "legacy_module": Reader.on_legacy_module,
-    "root_download": Reader.on_root_download,
-    "legacy_planned": Reader.on_legacy_planned,
-    "dashed_mismatch": Reader.on_mismatch,
-    "legacy_error": Reader.on_legacy_error,
-    "tolerated": Reader.on_tolerated,
-    "logged_banner": Reader.on_logged_banner,
-    "logged_command": Reader.on_logged_command,
-    "logged_change": Reader.on_logged_change,
-    "logged_error": Reader.on_logged_error,
-    "logged_mismatch": Reader.on_logged_mismatch,
-    "logged_plugin": Reader.on_provider,
-    "logged_search": Reader.on_provider,
-    "logged_selection": Reader.on_provider,
-    "shell": Reader.on_shell,
-    "switched": Reader.on_switched,
-    "atlantis": Reader.on_atlantis,
-    "hcp_link": Reader.on_hcp_link,
-    "gitlab_limit": Reader.on_gitlab_limit,
-}
+HANDLERS = {event.name: getattr(Reader, f"on_{event.name}") for event in events.EVENTS}
 # The events that would start or end a run, were they not within a test.
 _STAGES = {
     *("refreshing", "planned", "json_planned", "plan_start", "execution_plan", "refresh_for_plan"),

@@ -103,12 +103,12 @@ class Run:
     planned_attributes: dict[str, list[str]] = field(default_factory=dict)
 
     # How far the run has got.
-    planning: bool = False
-    planned: bool = False
+    planning: bool = False  # it has begun a plan
+    planned: bool = False  # and has come to that plan's result
     plan_is_over: bool = False  # so that one more summary is another plan's
-    saved: bool = False
+    saved: bool = False  # the plan's closing note was printed
     has_plan: bool = False  # its own, or a saved one from the same log
-    applying: bool = False
+    applying: bool = False  # it has begun to change resources
     progressed: bool = False  # on the console, not only in TF_LOG
     logged: bool = False  # opened by TF_LOG
     failed: bool = False
@@ -125,3 +125,8 @@ class Run:
     def place(self) -> tuple[str | None, ...]:
         """What tells this run's state from that of the log's other runs."""
         return self.unit, self.workspace, self.directory, self.selected
+
+    @property
+    def fatal(self) -> list[Inconsistency]:
+        """The inconsistencies that the engine did not tolerate."""
+        return [found for found in self.inconsistencies if not found.tolerated]

@@ -27,12 +27,11 @@ def note_deletion(change: Change, status: str, *, is_deposed: bool) -> None:
 
 def resource_states(run: Run) -> dict[str | None, str | None]:
     """The state of each resource that has a fatal inconsistency, by its address."""
-    fatal = [found for found in run.inconsistencies if not found.tolerated]
-    applied = {found.address for found in fatal if found.kind in _AFTER_APPLYING}
+    applied = {found.address for found in run.fatal if found.kind in _AFTER_APPLYING}
     doomed = _blocks_to_destroy(run)
     return {
         address: "changed" if address in applied else _state_at_check(run, address, doomed)
-        for address in {found.address for found in fatal}
+        for address in {found.address for found in run.fatal}
     }
 
 

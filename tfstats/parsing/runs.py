@@ -335,7 +335,9 @@ class RunTracker:
         self.runs.append(run)
         self._since_init.append(run)
         if len(self.runs) > _LATE_RUNS:
-            finalise(self.runs[-_LATE_RUNS - 1])
+            settled = self.runs[-_LATE_RUNS - 1]
+            if self._saved_plans.get((settled.directory, settled.selected)) is not settled:
+                finalise(settled)
 
     def _take_saved_plan(self, run: Run) -> None:
         saved = self._saved_plans.pop(self._place, None)
@@ -395,7 +397,7 @@ def decide_outcome(run: Run, *, cut_off: bool = False) -> None:
     """Decide the outcome of a run that did not print one."""
     if run.outcome in ("succeeded", "cancelled"):
         return
-    if run.failed and (not cut_off or any(not i.tolerated for i in run.inconsistencies)):
+    if run.failed and (not cut_off or run.fatal):
         run.outcome = "failed"
     elif run.planned and not run.applying and run.command in (None, "plan") and not cut_off:
         run.command, run.outcome = "plan", "succeeded"
@@ -408,7 +410,7 @@ def decide_outcome(run: Run, *, cut_off: bool = False) -> None:
 def finalise(run: Run, *, awaits_apply: bool = False) -> None:
     """Keep the attribute names of resources that failed, or still may; drop the plan's text."""
     if run.diffs and (run.inconsistencies or awaits_apply):
-        wanted = {i.address for i in run.inconsistencies if not i.tolerated}
+        wanted = {found.address for found in run.fatal}
         if awaits_apply:
             wanted |= {a for a, c in run.changes.items() if c.action != "delete"}
         run.planned_attributes = {

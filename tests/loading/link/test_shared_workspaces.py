@@ -82,3 +82,10 @@ def test_each_directory_keeps_its_own_versions_and_saved_plan(read):
         ("deploy/a", "5.1.0", ("size",))
     ]
     assert history.changes["address"].tolist() == ["aws_eip.a", "aws_eip.b"] * 2
+
+
+def test_a_long_loop_of_plans_keeps_each_for_its_apply(read):
+    plans = [f"+ tofu -chdir={name} plan\n{plan()}{SAVED}" for name in "abcdefgh"]
+    applies = [f"+ tofu -chdir={name} apply tfplan\n{final_plan()}" for name in "abcdefgh"]
+    history = read("".join(plans + applies))
+    assert history.incidents["planned_attributes"].tolist() == [("size",)] * 8

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfstats.analysis.episodes import Episodes, episodes_in
-from tfstats.analysis.exposure import Exposure, exposure_of
 from tfstats.analysis.failures import LOOKALIKES, failed_runs
+from tfstats.analysis.once import once_per_history
 from tfstats.analysis.onset import axes
 from tfstats.analysis.onset.differences import differences
 from tfstats.analysis.onset.windows import Trials, Window, weigh
@@ -48,20 +48,22 @@ def onset(history: History, problem_id: str) -> Onset:
     if not (history.incidents["problem_id"] == problem_id).any():
         known = list_in_words(history.incidents["problem_id"].value_counts().index, 30) or "none"
         raise TfstatsError(f"no incident has the problem id {problem_id!r}; there is {known}")
-    return Onsets.within(history).of(problem_id)
+    return onsets_in(history).of(problem_id)
+
+
+@once_per_history
+def onsets_in(history: History) -> "Onsets":
+    """The onsets of all a history's problems."""
+    return Onsets(episodes_in(history))
 
 
 class Onsets:
     """The onsets of an exposure's problems. What they share is worked out once."""
 
-    def __init__(self, exposure: Exposure, episodes: Episodes) -> None:
-        self._exposure, self._episodes = exposure, episodes
+    def __init__(self, episodes: Episodes) -> None:
+        self._exposure, self._episodes = episodes.exposure, episodes
         self._provider_axes: dict[str | None, axes.Axis] = {}
         self._found: dict[str, Onset | None] = {}
-
-    @classmethod
-    def within(cls, history: History) -> "Onsets":
-        return cls(exposure_of(history), episodes_in(history))
 
     def of(self, problem_id: str) -> Onset:
         return self._weighed(problem_id) or self._too_few(problem_id)
@@ -77,9 +79,8 @@ class Onsets:
         )
         # A provider's public bug, and its fix, would point away from the module.
         misleading = (table["follows"] == "module") & (table["known_issue"] == "public")
-        table.loc[misleading, ["known_issue", "ticket", "url", "note", "versions", "fixed_in"]] = (
-            None
-        )
+        of_issue = ["known_issue", "ticket", "url", "note", "versions", "fixed_in"]
+        table.loc[misleading, of_issue] = None
         return table.assign(regression=table["regression"] & ~misleading)
 
     def clears_provider(self, problem_id: str) -> bool:

@@ -30,7 +30,7 @@ class Evidence:
     def __init__(self, sides: Sides) -> None:
         self._sides = sides
         applies, episodes = sides.exposure.applies, sides.episodes
-        self.onsets = Onsets(sides.exposure, episodes)
+        self.onsets = Onsets(episodes)
         self.baseline_ends = self._baseline_end()
         on_old = sides.on_old
         if self.baseline_ends:
@@ -46,7 +46,7 @@ class Evidence:
         self._kept = self._began[~self._began["problem_id"].isin(self.set_aside)]
 
         counted = replace(episodes, begins=applies["run"].isin(kept["run"]))
-        counts = tally(sides.exposure, counted, on_old, sides.on_new)
+        counts = tally(counted, on_old, sides.on_new)
         is_clear = ~counts.index.isin(applies.loc[sides.mingled, "workspace"].unique())
         self.effect = compare(counts[is_clear])
         self.confounded = bool(sides.on_old.any() and sides.on_new.any()) and not ran_both(counts)

@@ -2,9 +2,8 @@
 
 import pandas as pd
 
-from tfstats.analysis.deprecations import outstanding_deprecations
 from tfstats.analysis.upgrade.sides import Sides
-from tfstats.frames import Record, among, records
+from tfstats.frames import Record, records
 from tfstats.parsing.deprecations import is_provider_heading
 from tfstats.phrases import UNKNOWN
 from tfstats.versions import version_key
@@ -26,7 +25,7 @@ def at_risk(sides: Sides, notes: pd.DataFrame, broken: pd.DataFrame) -> pd.DataF
     """
     breaking = records(notes[notes["kind"] == "breaking"])
     rows = []
-    warnings = _standing_warnings(sides)
+    warnings = sides.standing_warnings
     for warning in records(pd.concat([sides.of_provider(warnings), _unattributed(warnings)])):
         about = {name: warning[name] for name in COLUMNS if name in warning} | {"url": None}
         if note := next((note for note in breaking if _removes(note, warning)), None):
@@ -63,16 +62,10 @@ def hiding_warnings(sides: Sides, broken: pd.DataFrame) -> list[str]:
 
     The engine folds warnings by heading, so another provider's can hide this one's.
     """
-    warnings = _standing_warnings(sides)
+    warnings = sides.standing_warnings
     folding = warnings[warnings["provider"].notna() & (warnings["folded"] > 0)]
     names = pd.concat([folding, _unattributed(warnings)])["workspace"].fillna(UNKNOWN)
     return sorted(set(names) - sides.got_through - set(broken["workspace"]))
-
-
-def _standing_warnings(sides: Sides) -> pd.DataFrame:
-    """The warnings that are still printed on the way to the new version."""
-    on_new = among(sides.history.runs["run_id"], sides.new_runs)
-    return outstanding_deprecations(sides.history, ~on_new)
 
 
 def _unattributed(warnings: pd.DataFrame) -> pd.DataFrame:

@@ -44,9 +44,9 @@ class Upgrade:
         self.issues = read_known_issues(known_issues)
         self.history = history
         self.sides = Sides(history, provider, old, new)
-        self._evidence = Evidence(self.sides)
+        self.evidence = Evidence(self.sides)
         self.notes = FleetNotes(self.sides, changelog)
-        self.review = review(self.sides, self._evidence, self.notes, tolerance)
+        self.review = review(self.sides, self.evidence, self.notes, tolerance)
         self.coverage = coverage_of(self.sides.exposure)
         self.old, self.new = self.sides.labels
 
@@ -67,7 +67,10 @@ class Upgrade:
         table = pd.DataFrame(columns).groupby(applies["workspace"], dropna=False).sum()
         table = table[table.any(axis="columns")].assign(moved=table["new_applies"] > 0)
         order = ["moved", "new_affected", "old_affected"]
-        return table.sort_values(order, ascending=False).drop(columns="moved").reset_index()
+        table = table.sort_values(order, ascending=False).drop(columns="moved").reset_index()
+        if self.coverage.failures_only:
+            table.attrs["failures_only"] = True  # a page then shows counts
+        return table
 
     @cached_property
     def problems(self) -> pd.DataFrame:
@@ -88,7 +91,7 @@ class Upgrade:
             [
                 (on_new & on_old, "unchanged"),
                 (on_new, "new"),
-                (ids.isin(self._evidence.gone), "gone"),
+                (ids.isin(self.evidence.gone), "gone"),
             ]
         )
         versioned = self._incidents.dropna(subset="provider_version")
@@ -104,7 +107,7 @@ class Upgrade:
     @cached_property
     def canaries(self) -> pd.DataFrame:
         """The workspaces that cover the most untried types, out of production if they can."""
-        untried = {*self.untried_resource_types, *self._evidence.untried_types}
+        untried = {*self.untried_resource_types, *self.evidence.untried_types}
         troubled = {*self.review.broken["workspace"], *self.review.at_risk["workspace"]}
         return canaries(self.sides, untried, troubled)
 

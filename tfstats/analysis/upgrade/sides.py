@@ -6,6 +6,7 @@ import pandas as pd
 
 from tfstats.addresses import short_name, typed_as
 from tfstats.analysis.coverage import require_runs
+from tfstats.analysis.deprecations import outstanding_deprecations
 from tfstats.analysis.episodes import episodes_of
 from tfstats.analysis.exposure import APPLY_COMMANDS, ENDED, exposure_of
 from tfstats.analysis.exposure import in_order as runs_in_order
@@ -141,13 +142,15 @@ class Sides:
     def never_finished(self) -> list[str]:
         """The workspaces with a run cut off on the new version, and none like it that ended."""
         runs = self.history.runs[among(self.history.runs["run_id"], self.new_runs)]
-        is_apply = runs["command"].isin(APPLY_COMMANDS)
-        names: set[str] = set()
-        # An apply that ends has planned too, but a plan that ends says nothing of the apply.
-        for cut_off, ended in ((runs[is_apply], runs[is_apply]), (runs[~is_apply], runs)):
-            stopped = cut_off.loc[cut_off["outcome"] == "incomplete", "workspace"].dropna()
-            names |= set(stopped) - set(ended.loc[ended["outcome"].isin(ENDED), "workspace"])
-        return sorted(names)
+        applies = runs[runs["command"].isin(APPLY_COMMANDS)]
+        # A plan that ends says nothing of the apply, so applies are also judged by themselves.
+        return sorted(_only_cut_off(runs) | _only_cut_off(applies))
+
+    @cached_property
+    def standing_warnings(self) -> pd.DataFrame:
+        """The deprecation warnings that are still printed on the way to the new version."""
+        on_new = among(self.history.runs["run_id"], self.new_runs)
+        return outstanding_deprecations(self.history, ~on_new)
 
     def of_provider(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table["provider"].isin(self._spellings)]
@@ -159,6 +162,12 @@ class Sides:
         """The prefix that covers a version. Between `5` and `5.40`, the longer takes 5.40.1."""
         fitting = [prefix for prefix in (self.old, self.new) if has_prefix(version, prefix)]
         return max(fitting, key=len, default=None)
+
+
+def _only_cut_off(runs: pd.DataFrame) -> set[str]:
+    """The workspaces in which one of these runs is incomplete, and none has ended."""
+    cut_off = runs.loc[runs["outcome"] == "incomplete", "workspace"].dropna()
+    return set(cut_off) - set(runs.loc[runs["outcome"].isin(ENDED), "workspace"])
 
 
 def likeliest_upgrade(history: History) -> dict[str, str]:

@@ -67,11 +67,11 @@ def carry_modules(tables: Tables) -> None:
     """Give a run that names no module those of its pipeline's init or plan."""
     modules, runs = tables["modules"], _in_pipelines(tables)
     if not modules.empty and not runs.empty:
-        carried = rows_from_pipeline(runs, modules)
+        carried = _rows_from_pipeline(runs, modules)
         tables["modules"] = pd.concat([modules, carried], ignore_index=True)
 
 
-def rows_from_pipeline(runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+def _rows_from_pipeline(runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """For each of `runs` with no row in `table`, copies of those of its pipeline's init or plan."""
     has_rows = among(runs["run_id"], table["run_id"])
     takers = runs[~has_rows]
@@ -86,7 +86,7 @@ def _add_providers_left_unnamed(
     tables: Tables, runs: pd.DataFrame, versioned: pd.DataFrame
 ) -> None:
     """Add the providers that a run with no init had, although none of their resources changed."""
-    added = rows_from_pipeline(runs, versioned)
+    added = _rows_from_pipeline(runs, versioned)
     if not added.empty:
         providers = pd.concat([tables["providers"], added.assign(version_source="same_commit")])
         tables["providers"] = providers.drop_duplicates(["run_id", "provider"], ignore_index=True)
@@ -163,9 +163,7 @@ def _add_planned_changes(tables: Tables, planned: pd.DataFrame) -> None:
 
 
 def _prefixes(changes: pd.DataFrame) -> pd.Series:
-    types = changes["resource_type"]
-    prefixes = {name: implied_provider(name) for name in types.dropna().unique()}
-    return types.map(prefixes).astype("str")
+    return changes["resource_type"].map(implied_provider, na_action="ignore").astype("str")
 
 
 def _settle_resource_states(

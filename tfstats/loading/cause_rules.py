@@ -81,6 +81,14 @@ class Incident(NamedTuple):
         return len(self.having("became_unknown"))
 
 
+def diagnose(incident: Incident) -> tuple[str | None, str | None]:
+    """The likely cause's name and its evidence, by the first rule that fits; or neither."""
+    for rule in RULES:
+        if evidence := rule(incident):
+            return rule.__name__, evidence
+    return None, None
+
+
 def lost_after_create(incident: Incident) -> str | None:
     when = "right after it was created" if incident.action else "once the change was applied"
     for found in incident.having("object_vanished", kind=_RESULT):
@@ -272,6 +280,24 @@ def masked_secret(incident: Incident) -> str | None:
     for found in incident.having("sensitive_changed", kind=_RESULT):
         return f"{_name(found)} is sensitive, and came back different. The engine hides how."
     return None
+
+
+# Each has the name of its entry in `causes.CAUSES`.
+RULES = (
+    lost_after_create,
+    engine_bug,
+    late_replacement,
+    unknown_input,
+    changed_file,
+    upstream_changed,
+    never_computed,
+    reordered_list,
+    stale_computed,
+    server_rewrote,
+    null_or_empty,
+    server_default,
+    masked_secret,
+)
 
 
 def _name(found: Inconsistency) -> str:
