@@ -17,7 +17,7 @@ from logbook import (
 import tfstats
 from tfstats import TfstatsError
 from tfstats.analysis.upgrade.sides import Sides
-from tfstats.pages import Upgrade
+from tfstats.pages import Investigation, Upgrade
 
 
 @pytest.mark.parametrize(
@@ -165,3 +165,17 @@ def test_an_upgrade_from_the_days_of_0_12(tmp_path):
     legacy = "Terraform v0.12.31\n+ provider.aws v2.70.0\n" + apply(version=None)
     write_days(tmp_path, "a", [legacy, apply(version="3.0.0")])
     assert tfstats.review_upgrade(tfstats.load(tmp_path), "aws", "2", "3").effect.workspaces == 1
+
+
+def test_a_fault_from_the_days_of_0_12_is_the_same_providers(tmp_path):
+    def legacy(fails):
+        text = apply(fails, version=None).replace("registry.terraform.io/hashicorp/", "")
+        return "Terraform v0.12.31\n+ provider.aws v2.70.0\n" + text
+
+    later = [apply(True, "3.0.0"), *[apply(False, "3.0.0")] * 20]
+    for name in "abc":
+        write_days(tmp_path, name, [legacy(False), legacy(True), legacy(False)] * 4 + later)
+    history = tfstats.load(tmp_path)
+    assert set(history.incidents["provider"]) == {"aws", "hashicorp/aws"}
+    assert "gone" not in set(Upgrade(history, "aws", "2", "3").problems["status"])
+    assert len(Investigation(history, provider="aws").incidents) == 15

@@ -14,6 +14,7 @@ from logbook import (
     PASS,
     SAVED,
     apply,
+    diagnostic,
     init,
     plan,
     refusal,
@@ -53,6 +54,7 @@ def review_with(folder, *own, others=(PASS,) * 30 + (PASS_NEW,) * 30):
         ([FAIL_NEW, PLANNED] * 3, "worse", True),  # a good plan mends no apply
         ([init(NEW) + COMPLETE.replace("1 changed", "0 changed"), *[FAIL_NEW] * 3], "worse", True),
         ([PASS_NEW, *[BOOM] * 6], "worse", True),
+        ([PLANNED, BOOM, BOOM, BOOM, REFUSED], "worse", True),  # nor does a later failed plan
         ([BOOM], "not_enough_evidence", True),  # may be chance, but is no green
         ([refusal()], "not_enough_evidence", False),  # its log gives no version
         ([PLANNED, HUNG, HUNG], "not_enough_evidence", False),
@@ -67,6 +69,46 @@ def test_a_stopped_workspace(tmp_path, own, verdict, is_broken):
     review = review_with(tmp_path, *own)
     assert (review.verdict, list(review.broken["workspace"])) == (verdict, ["own"] * is_broken)
     assert review.more_new_applies is None
+
+
+def test_a_workspace_that_fails_after_getting_through_is_named(tmp_path):
+    review = review_with(tmp_path, PASS_NEW, BOOM, BOOM)
+    assert review.broken.empty
+    assert "Still failing on 6.x: own." in review.warnings
+
+
+@pytest.mark.parametrize(("dated", "undated"), [([BOOM] * 3, PASS_NEW), ([PASS_NEW], REFUSED)])
+def test_a_success_that_may_be_older_than_a_failure_settles_nothing(tmp_path, dated, undated):
+    write(tmp_path, "own/undated.log", undated, workspace="own")
+    review = review_with(tmp_path, *dated)
+    assert (review.verdict, list(review.broken["workspace"])) == ("not_enough_evidence", ["own"])
+
+
+def test_invalid_plans_that_retries_get_past_rule_out_a_green(tmp_path):
+    invalid = init(NEW) + diagnostic(
+        "Error: Provider produced invalid plan",
+        'Provider "registry.terraform.io/hashicorp/aws" planned an invalid value for '
+        "aws_instance.web.ami: planned value cty.True does not match config value cty.False.",
+    )
+    review = review_with(tmp_path, others=[PASS] * 30 + [PASS_NEW, invalid, PASS_NEW] * 15)
+    assert review.verdict == "not_enough_evidence"
+    assert "commoner on 6.x: aws_instance.ami: invalid plan" in review.reason
+
+
+def test_failures_that_lost_their_version_are_neither_better_nor_gone(tmp_path):
+    for name in "abc":
+        logs = [PASS, FAIL, PASS] * 6 + [PASS_NEW, apply(True, None), PASS_NEW, PASS_NEW] * 12
+        write_days(tmp_path, name, logs)
+    upgrade = Upgrade(tfstats.load(tmp_path), "aws", "5", "6")
+    assert upgrade.review.verdict == "not_enough_evidence"
+    assert "36 first attempts failed in logs that give no version" in upgrade.review.reason
+    assert upgrade.problems["status"].tolist() == ["untested"]
+
+
+def test_a_forecast_does_not_hide_a_failure_of_no_version(tmp_path):
+    write_days(tmp_path, "a", [PASS, PASS, refusal()])
+    page = first_screen(Upgrade(tfstats.load(tmp_path), "aws", "5", "6"))
+    assert "a last failed in a new way, in a log that gives no version" in repr(page)
 
 
 def test_one_refusal_in_a_fleet_that_makes_typos_is_not_blamed(tmp_path):

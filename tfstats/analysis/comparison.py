@@ -71,11 +71,6 @@ def compare(counts: pd.DataFrame) -> Comparison:
     return Comparison(len(paired), *totals, old_rate, new_rate, *interval, *p_values)
 
 
-def ran_both(counts: pd.DataFrame) -> bool:
-    """Whether any workspace applied on both sides, if only to retry."""
-    return bool(((counts["old_applies"] > 0) & (counts["new_applies"] > 0)).any())
-
-
 def pooled(counts: pd.DataFrame) -> pd.DataFrame:
     return counts.sum().to_frame().T
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pandas as pd
 
-from tfstats.analysis.exposure import APPLY_COMMANDS, Exposure
+from tfstats.analysis.exposure import APPLY_COMMANDS, exposure_of
 from tfstats.analysis.failures import is_failures_only
 from tfstats.errors import TfstatsError
 from tfstats.frames import among
@@ -32,8 +32,9 @@ class Coverage:
     failures_only: bool
 
 
-def coverage_of(exposure: Exposure) -> Coverage:
-    history, applies = exposure.history, exposure.applies[exposure.applies["exposed"]]
+def coverage_of(history: History) -> Coverage:
+    exposure = exposure_of(history)
+    applies = exposure.applies[exposure.applies["exposed"]]
     runs, times = history.runs, trusted_times(history)
     resources = exposure.resources[exposure.resources["provider"] != "builtin/terraform"]
     versionless = resources.loc[resources["provider_version"].isna(), "run"].unique()

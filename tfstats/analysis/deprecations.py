@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tfstats.analysis.exposure import APPLY_COMMANDS, in_order
+from tfstats.analysis.exposure import APPLY_COMMANDS, runs_in_order
 from tfstats.history import History
 
 _SAME_WARNING = ["workspace", "resource_type", "attribute", "summary"]
@@ -17,7 +17,7 @@ def outstanding_deprecations(history: History, runs: pd.Series | None = None) ->
     wanted = history.runs["command"] != "test"
     if history.deprecations.empty:
         return history.deprecations.assign(workspace=None, file=None, url=None)
-    ordered = in_order(history, wanted if runs is None else wanted & runs)
+    ordered = runs_in_order(history, wanted if runs is None else wanted & runs)
     position, sequence = ordered.index.to_series(), ordered["sequence"]
     passed = (ordered["outcome"] == "succeeded") & ordered["command"].notna()
     # An apply of a saved plan prints only some warnings again, so its plan speaks for it.

@@ -31,7 +31,9 @@ class Exposure:
 @once_per_history
 def exposure_of(history: History) -> Exposure:
     runs = history.runs
-    applies = in_order(history, runs["command"].isin(APPLY_COMMANDS) & runs["outcome"].isin(ENDED))
+    applies = runs_in_order(
+        history, runs["command"].isin(APPLY_COMMANDS) & runs["outcome"].isin(ENDED)
+    )
     applies["run"] = applies.index
     positions = pd.Index(applies["run_id"])
 
@@ -65,7 +67,7 @@ def of_kinds(exposure: Exposure, kinds: str | Iterable[str]) -> Exposure:
     )
 
 
-def in_order(history: History, wanted: pd.Series) -> pd.DataFrame:
+def runs_in_order(history: History, wanted: pd.Series) -> pd.DataFrame:
     """Some runs by workspace and trusted `time`, with a `sequence` for each stretch in known order.
 
     Where times tie or are missing, file names decide, with build 9 before build 10. A workspace's

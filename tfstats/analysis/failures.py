@@ -18,7 +18,7 @@ _TITLES = {
     "function_result": "A function returned an inconsistent result",
     "rejected": "Refused configuration",
 }
-_ABOUT = ["reason", "summary", "problem_id", "provider", "resource_type", "attribute", "line"]
+_ABOUT = ["reason", "summary", "problem_id", "resource_type", "attribute", "line"]
 
 
 @once_per_history

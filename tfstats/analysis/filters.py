@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from tfstats.addresses import provider_name, short_name
-from tfstats.analysis.exposure import RESOURCE, Exposure
+from tfstats.analysis.exposure import RESOURCE, exposure_of
 from tfstats.errors import TfstatsError
 from tfstats.frames import among
 from tfstats.history import History, matching, only_runs, with_tables
@@ -15,7 +15,7 @@ from tfstats.vocabulary import ACTION
 
 
 def filtered(
-    exposure: Exposure,
+    history: History,
     *,
     provider: str | None = None,
     version: str | None = None,
@@ -24,9 +24,9 @@ def filtered(
     problem: str | None = None,
 ) -> History:
     """The history of the matching incidents and changes. Matching nothing is refused."""
-    history = exposure.history
     if not any((provider, version, resource_type, attribute, problem)):
         return history
+    exposure = exposure_of(history)
     resources, incidents = exposure.resources, history.incidents
 
     def values(column: str) -> pd.Series:
@@ -37,7 +37,8 @@ def filtered(
         return resources[resources[column].isin(names)], incidents[incidents[column].isin(names)]
 
     if provider:
-        resources, incidents = keep("provider", [resolve_provider(history, provider)])
+        names = spellings_of(history, resolve_provider(history, provider))
+        resources, incidents = keep("provider", names)
     if resource_type:
         types = values("resource_type")
         picked = types[matching(types, resource_type)].tolist()
@@ -73,6 +74,13 @@ def resolve_provider(history: History, spelling: str) -> str:
         existing = list_in_words(names, 40) or "none"
         raise TfstatsError(f"no run used {spelling!r}; the logs have {existing}")
     return str(candidates[0])
+
+
+def spellings_of(history: History, provider: str) -> list[str]:
+    """A provider's names. 0.12's bare `aws` is one, unless another namespace also has an `aws`."""
+    bare = short_name(provider)
+    alike = {name for name in history.providers["provider"].unique() if short_name(name) == bare}
+    return sorted(alike) if len(alike - {bare}) == 1 else [provider]
 
 
 def _on_attribute(incidents: pd.DataFrame, attribute: str) -> pd.DataFrame:

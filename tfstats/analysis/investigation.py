@@ -17,8 +17,8 @@ from tfstats.analysis.onset.finding import onsets_in
 from tfstats.analysis.problems import (
     KEY,
     dated_incidents,
-    first_sightings,
     problems_of,
+    with_first_sightings,
     with_stories,
 )
 from tfstats.analysis.rates import rates
@@ -63,18 +63,16 @@ class Investigation:
         }
         self.filters = {name: value for name, value in given.items() if value}
         self.history = history
-        unfiltered = exposure_of(history)
-        self.coverage = coverage_of(unfiltered)
-        self.matching = filtered(unfiltered, **self.filters)
+        self.coverage = coverage_of(history)
+        self.matching = filtered(history, **self.filters)
         self._exposure = exposure_of(self.matching)
         self.total = records(rates(episodes_in(self.matching), None))[0]
         self.incidents = dated_incidents(self.matching)
 
         # Episodes are found before filtering, so that one which outlives a filter stays whole.
-        earlier = with_earlier_runs(history)
-        self._all_incidents = dated_incidents(earlier)
-        self._all_applies, self._all_episodes = exposure_of(earlier), episodes_in(earlier)
-        self._onsets = onsets_in(earlier)
+        self._earlier = with_earlier_runs(history)
+        self._all_incidents = dated_incidents(self._earlier)
+        self._all_episodes, self._onsets = episodes_in(self._earlier), onsets_in(self._earlier)
         self.episodes = self._all_episodes.holding(self.incidents)[COLUMNS].merge(
             self.problems[["problem_id", *KEY]]
         )
@@ -86,9 +84,7 @@ class Investigation:
         Those two and `first_seen` look past the filters.
         """
         table = problems_of(self.incidents, self._all_episodes, self.issues)
-        first = first_sightings(self._all_incidents).reindex(table["problem_id"])
-        first = first.set_axis(table.index)
-        table = table.assign(first_seen=first["started_at"], first_url=first["url"])
+        table = with_first_sightings(table, self._all_incidents)
         return self._onsets.added_to(with_stories(table, self._all_incidents))
 
     @cached_property
@@ -108,7 +104,7 @@ class Investigation:
         """The history of a problem in the workspaces that have had it, and the grouping that shows
         what it follows. Both are for `tfstats.frequency`.
         """
-        history = filtered(self._all_applies, problem=problem_id)
+        history = filtered(self._earlier, problem=problem_id)
         runs, follows = history.runs, self._onsets.of(problem_id).follows
         if follows == "module":
             versions = self._onsets.module_versions(problem_id).reindex(runs["run_id"])
@@ -126,7 +122,7 @@ class Investigation:
         unexplained = self.leads[self.leads["follows"].fillna("unclear") == "unclear"]
         seen = self._all_incidents
         seen = seen[seen["problem_id"].isin(unexplained["problem_id"])]
-        table = differences(self._all_applies.history, seen, most=5)
+        table = differences(self._earlier, seen, most=5)
         return self.leads[["problem_id", *KEY]].merge(table.astype({"problem_id": "str"}))
 
     @cached_property
@@ -174,5 +170,5 @@ class Investigation:
         """What `tfstats explain --json` says of the first of some incidents; None for none."""
         if incidents.empty:
             return None
-        past = ProblemHistory(self._all_applies.history)
+        past = ProblemHistory(self._earlier)
         return explain(self.history, incidents.head(1), self.issues, past)[0]

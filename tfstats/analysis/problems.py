@@ -50,7 +50,7 @@ def problems_of(
 ) -> pd.DataFrame:
     """The problems table of some `dated_incidents`."""
     runs = incidents.drop_duplicates(["problem_id", "run_id"])
-    first = first_sightings(runs)
+    first = _first_sightings(runs)
     last = runs.drop_duplicates("problem_id", keep="last").set_index("problem_id")
     causes = incidents.value_counts(["problem_id", "cause"]).reset_index()
     table = last[KEY].assign(
@@ -92,11 +92,7 @@ def with_stories(problems: pd.DataFrame, incidents: pd.DataFrame) -> pd.DataFram
     members = {row["problem_id"]: story for story in stories.values() for row in story}
 
     def others(problem: str) -> tuple[str, ...]:
-        return tuple(
-            f"{subject_of(row['resource_type'], row['key_attribute'])} ({row['problem_id']})"
-            for row in members[problem]
-            if row["problem_id"] != problem
-        )
+        return tuple(name_and_id(row) for row in members[problem] if row["problem_id"] != problem)
 
     ids = problems["problem_id"]
     return problems.assign(
@@ -105,7 +101,19 @@ def with_stories(problems: pd.DataFrame, incidents: pd.DataFrame) -> pd.DataFram
     )
 
 
-def first_sightings(incidents: pd.DataFrame) -> pd.DataFrame:
+def name_and_id(problem: Record) -> str:
+    """`aws_vpc.tags_all (p3f9a1c2e)`."""
+    name = subject_of(problem["resource_type"], problem["key_attribute"])
+    return f"{name} ({problem['problem_id']})"
+
+
+def with_first_sightings(problems: pd.DataFrame, incidents: pd.DataFrame) -> pd.DataFrame:
+    """The problems with their `first_seen` and `first_url` in a wider set of incidents."""
+    first = _first_sightings(incidents).reindex(problems["problem_id"]).set_axis(problems.index)
+    return problems.assign(first_seen=first["started_at"], first_url=first["url"])
+
+
+def _first_sightings(incidents: pd.DataFrame) -> pd.DataFrame:
     """Each problem's first dated incident, or an undated one if it has no other, by its id."""
     in_order = incidents.sort_values("started_at", kind="stable")
     return in_order.drop_duplicates("problem_id").set_index("problem_id")

@@ -9,11 +9,16 @@ from tfstats.analysis.comparison import Comparison, compare, tally
 from tfstats.analysis.coverage import coverage_of, is_flawed_sidecar, require_runs
 from tfstats.analysis.deprecations import outstanding_deprecations
 from tfstats.analysis.episodes import episodes_in
-from tfstats.analysis.exposure import APPLY_COMMANDS, ENDED, in_order
+from tfstats.analysis.exposure import APPLY_COMMANDS, ENDED, runs_in_order
 from tfstats.analysis.failures import LOOKALIKES, account_of, failed_runs
 from tfstats.analysis.known_issues import KnownIssuesPath, read_known_issues
 from tfstats.analysis.onset.finding import onsets_in
-from tfstats.analysis.problems import dated_incidents, first_sightings, problems_of, with_stories
+from tfstats.analysis.problems import (
+    dated_incidents,
+    problems_of,
+    with_first_sightings,
+    with_stories,
+)
 from tfstats.analysis.rates import rates
 from tfstats.analysis.workspaces import workspaces
 from tfstats.errors import TfstatsError
@@ -50,12 +55,12 @@ class Week:
         self._this_week = self._within(applies["time"])
         self._baseline = self._within(applies["time"], _BASELINE + _WEEK) & ~self._this_week
 
-        self.coverage = coverage_of(self._episodes.exposure)
+        self.coverage = coverage_of(history)
         self.total = records(rates(self._episodes, None, self._this_week))[0]
         self.before = records(rates(self._episodes, None, self._baseline))[0]
         failed = failed_runs(history)
-        self.failed = failed[self._within(failed["time"])]
-        self.lookalikes = int(self.failed["reason"].isin(LOOKALIKES).sum())
+        self.failed_runs = failed[self._within(failed["time"])]
+        self.lookalikes = int(self.failed_runs["reason"].isin(LOOKALIKES).sum())
         self.undated_failed = int(failed["time"].isna().sum())
         self.undated_affected = int((applies["affected"] & applies["time"].isna()).sum())
 
@@ -88,7 +93,7 @@ class Week:
         seen = seen[seen["resource_state"] == "destroyed"]
         if seen.empty:
             return seen.assign(applied_since=False)
-        runs = in_order(self._so_far, self._so_far.runs["outcome"].notna())
+        runs = runs_in_order(self._so_far, self._so_far.runs["outcome"].notna())
         good = runs["command"].isin(APPLY_COMMANDS) & (runs["outcome"] == "succeeded")
         # Without dates, only a later run of the same log is known to be later.
         in_known_order = [runs["sequence"], runs["file"].where(runs["time"].isna(), "")]
@@ -101,7 +106,7 @@ class Week:
     @cached_property
     def failures(self) -> pd.DataFrame:
         """This week's failed runs by what they failed on, with those that were only plans apart."""
-        return account_of(self.failed)
+        return account_of(self.failed_runs)
 
     @cached_property
     def deprecations(self) -> pd.DataFrame:
@@ -194,12 +199,12 @@ class Week:
         seen = self.incidents if self._earlier is self.history else dated_incidents(self._earlier)
         seen = seen[seen["phase"] == "apply"]
         times, ids = seen["started_at"], table["problem_id"]
-        first = first_sightings(seen).reindex(ids).set_axis(table.index)
+        table = with_first_sightings(table, seen)
         recent = seen.loc[(times >= start - _BASELINE) & (times < start), "problem_id"].unique()
         status = pd.Series("returning", table.index).case_when(
             [
                 (table["last_seen"].isna(), "undated"),
-                (first["started_at"] >= start, "new"),
+                (table["first_seen"] >= start, "new"),
                 (ids.isin(recent), "ongoing"),
             ]
         )
@@ -208,8 +213,6 @@ class Week:
         no_past = table["workspace_names"].map(logged_before.isdisjoint).astype(bool)
         also_undated = ids.isin(seen.loc[times.isna(), "problem_id"].unique())
         return table.assign(
-            first_seen=first["started_at"],
-            first_url=first["url"],
             status=status.astype(_STATUS),
             newly_logged=(status == "new") & (no_past | also_undated),
         )

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tfstats.analysis.exposure import ENDED, in_order
+from tfstats.analysis.exposure import ENDED, runs_in_order
 from tfstats.analysis.failures import failed_runs
 from tfstats.frames import look_up
 from tfstats.history import History
@@ -18,7 +18,7 @@ def workspaces(history: History) -> pd.DataFrame:
     alone do not count, and a cancelled or incomplete run clears nothing.
     """
     runs = history.runs
-    counted = in_order(history, (runs["command"] != "plan") & runs["outcome"].notna())
+    counted = runs_in_order(history, (runs["command"] != "plan") & runs["outcome"].notna())
     last = _last_runs(_without_idle_tests(counted[counted["outcome"].isin(ENDED)]))
     error = look_up(last[["run_id"]], failed_runs(history), ["run_id"], [*_ERROR, "line"])
     last[_ERROR] = error[_ERROR]

@@ -20,11 +20,11 @@ def bars(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 14, topic: 
     the small line above the title.
     """
     groups.require(table)
-    if needs_counts(table):
-        return counts(table, ax, most=most)
     keys = groups.keys_of(table)
     what = groups.grouping_in_words(keys)
     topic = style.label(topic, 54) or (f"By {style.label(what)}" if keys else "In all")
+    if needs_counts(table):
+        return counts(table, ax, most, topic)
     table = table[table["applies"] > 0].reset_index(drop=True)
     ax = style.prepare(ax)
     if table.empty:

@@ -12,7 +12,7 @@ def needs_counts(table: pd.DataFrame) -> bool:
     return bool(table.attrs.get("failures_only") and table["affected"].any())
 
 
-def counts(table: pd.DataFrame, ax: Axes | None, most: int) -> Axes:
+def counts(table: pd.DataFrame, ax: Axes | None, most: int, topic: str) -> Axes:
     """The Axes of a chart of the `most` groups with the most affected applies."""
     keys = groups.keys_of(table)
     hit = table[table["affected"] > 0].sort_values("affected", ascending=False, kind="stable")
@@ -20,7 +20,6 @@ def counts(table: pd.DataFrame, ax: Axes | None, most: int) -> Axes:
     names, places, top = groups.names_of(shown, keys), np.arange(len(shown)), hit["affected"].max()
 
     ax = style.prepare(ax)
-    topic = f"By {style.label(groups.grouping_in_words(keys))}" if keys else "In all"
     if list(names) == [UNKNOWN] and len(hit) == 1:
         return style.say(ax, f"{topic}: nothing to chart, since the logs do not give it.")
     ax.barh(places, shown["affected"], 0.36, color=style.BLUE)

@@ -32,9 +32,10 @@ def heat_map(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 10) -> 
     A cell that was never exposed is hatched, so that it cannot be taken for a zero.
     """
     groups.require(table, "attribute", "provider_version")
+    topic = "By attribute and provider version"
     if needs_counts(table):
-        return counts(table, ax, most=most)
-    ax, topic = style.prepare(ax), "By attribute and provider version"
+        return counts(table, ax, most, topic)
+    ax = style.prepare(ax)
     if not table["affected"].any():
         return style.say(ax, f"{topic}: nothing to chart, since no apply was affected.")
     table = table.reset_index(drop=True)

@@ -26,7 +26,6 @@ INK, MUTED, FAINT = "#1F2933", "#5F6B7A", "#E4E7EB"
 WIDTH, FONT = 4.4, 10  # inches, points
 ROW_INCHES, NAME_ABOVE = 0.42, 0.42  # the second is a share of a row
 AS_PERCENT = FuncFormatter(lambda share, _: f"{round(100 * share, 3):g}%")
-THIN_MARK: dict[str, Any] = {"marker": "o", "markersize": 5, "color": INK, "markerfacecolor": "w"}
 _TITLE_CHARACTERS, _NOTE_CHARACTERS = 42, 54
 _LINE_POINTS = 13
 
@@ -45,12 +44,8 @@ def prepare(ax: Axes | None) -> Axes:
 
 def label(value: object, width: int = 34) -> str:
     """Log text as a label, short enough to leave room for the chart."""
-    return literal(shorten(printable(or_unknown(value)), width))
-
-
-def literal(text: str) -> str:
-    """Text that matplotlib will not read as maths."""
-    return text.replace("$", r"\$")
+    text = shorten(printable(or_unknown(value)), width)
+    return text.replace("$", r"\$")  # or matplotlib would read it as maths
 
 
 def name_rows(ax: Axes, places: Iterable[float], names: Iterable[str]) -> None:
@@ -164,4 +159,4 @@ def mark_overflow(ax: Axes, xs: Any, ys: Any, marker: str) -> None:
 
 
 def mark_thin(ax: Axes, xs: Any, ys: Any) -> None:
-    ax.plot(xs, ys, linestyle="", clip_on=False, zorder=4, **THIN_MARK)
+    ax.plot(xs, ys, "o", markersize=5, color=INK, markerfacecolor="w", clip_on=False, zorder=4)

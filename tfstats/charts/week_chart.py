@@ -20,7 +20,7 @@ def weeks(table: pd.DataFrame, ax: Axes | None = None, *, topic: str = "By week"
     """The Axes of a chart of each week's rate. A week with no applies is a gap, never a zero."""
     groups.require(table, "week")
     if needs_counts(table):
-        return counts(table, ax, most=8)
+        return counts(table, ax, 8, style.label(topic, 54))
     dated = table.dropna(subset="week").set_index("week")
     if dated.index.has_duplicates:
         raise TfstatsError("this chart needs a frequency table grouped by week alone")

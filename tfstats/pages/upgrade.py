@@ -28,6 +28,8 @@ def first_screen(upgrade: Upgrade) -> Section:
     if upgrade.sides.new_runs.empty:
         headline = f"{forecast}."
         paragraphs = [_FORECAST, f"{name} for a verdict: nobody has run {upgrade.new} yet."]
+        if not review.more_new_applies:  # something else is amiss, such as a failure of no version
+            paragraphs[-1] = f"{name} for a verdict. {review.reason}"
     else:
         headline = f"{name}. {_next_step(upgrade)}"
         paragraphs = [

@@ -80,7 +80,7 @@ def _period(week: Week) -> str:
 
 
 def _headline(week: Week) -> str:
-    total, failed = week.total, len(_failed_runs(week))
+    total, failed = week.total, len(_failed_not_plans(week))
     applies = count(total["applies"], "apply")
     if total["affected"] and week.coverage.failures_only:
         hit = count(total["affected"], "apply")
@@ -90,8 +90,8 @@ def _headline(week: Week) -> str:
             f"{total['affected']:,} of {applies} hit an inconsistency ({percent(total['rate'])})"
             f"{in_workspaces(total['workspaces'])}."
         )
-    what = count(failed, "run") if failed else count(len(week.failed), "plan")
-    opening = f"{what} failed. " if len(week.failed) else ""
+    what = count(failed, "run") if failed else count(len(week.failed_runs), "plan")
+    opening = f"{what} failed. " if len(week.failed_runs) else ""
     if week.lookalikes:
         return f"{opening}Inconsistencies were reported under another message."
     if not total["applies"]:
@@ -99,14 +99,14 @@ def _headline(week: Week) -> str:
     return f"{opening}No inconsistency in {applies}."
 
 
-def _failed_runs(week: Week) -> pd.DataFrame:
-    return week.failed[week.failed["command"] != "plan"]
+def _failed_not_plans(week: Week) -> pd.DataFrame:
+    return week.failed_runs[week.failed_runs["command"] != "plan"]
 
 
 def _tone(week: Week) -> str:
     if week.total["affected"] or week.lookalikes or len(week.failing):
         return "bad"
-    doubts = len(week.failed) + week.undated_failed + week.workspaces["incomplete"].sum()
+    doubts = len(week.failed_runs) + week.undated_failed + week.workspaces["incomplete"].sum()
     return "good" if week.total["applies"] and not doubts else ""
 
 
@@ -131,8 +131,8 @@ def _context(week: Week) -> list[str]:
 
 def _all_failures(week: Week) -> str:
     """`9 runs failed in all, for any reason, 4 of them before logging any change.`"""
-    failed = _failed_runs(week)
-    early, plans = int(failed["command"].isna().sum()), len(week.failed) - len(failed)
+    failed = _failed_not_plans(week)
+    early, plans = int(failed["command"].isna().sum()), len(week.failed_runs) - len(failed)
     if failed.empty and week.start and week.undated_failed:
         return f"{count(week.undated_failed, 'undated run')} failed, perhaps in this week."
     if failed.empty:

@@ -5,7 +5,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
@@ -18,15 +18,13 @@ _LONGEST_SOCKET_FOLDER = 90
 _REFUSALS = (TfstatsError.__name__, MissingPathError.__name__)
 
 
-class Execution(NamedTuple):
-    notebook: Any
-    crash: str | None = None  # why it stopped early
-
-
 def execute(
     notebook: Any, parameters: dict[str, Any], on_progress: Callable[[str], None]
-) -> Execution:
-    """The executed notebook, as far as it got. Bad input is a `TfstatsError`, as in the kernel."""
+) -> tuple[Any, str | None]:
+    """The executed notebook, as far as it got, and why it crashed if it did.
+
+    Bad input is a `TfstatsError`, as in the kernel.
+    """
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     started = [notebook]  # papermill fills in a copy, and does not return it after a crash
     crash = None
@@ -51,7 +49,7 @@ def execute(
             crash = f"{error.ename}: {error.evalue}"
         except DeadKernelError:
             crash = "its kernel died, perhaps for lack of memory"
-    return Execution(started[-1], crash)
+    return started[-1], crash
 
 
 def _own_kernel(sockets: str, reads_stdin: bool) -> type[AsyncKernelManager]:

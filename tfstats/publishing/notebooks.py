@@ -29,14 +29,13 @@ def read_notebook(path: Path) -> Any:
     return notebook
 
 
-def parameters_cell(notebook: Any) -> Any:
-    """The cell that papermill overrides, or None."""
-    return next((cell for cell in notebook.cells if "parameters" in _tags(cell)), None)
+def write_notebook(notebook: Any, path: Path) -> None:
+    nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
 
 
 def parameter_names(notebook: Any) -> set[str]:
     """The names that the notebook's parameters cell assigns."""
-    cell = parameters_cell(notebook)
+    cell = next((cell for cell in notebook.cells if "parameters" in _tags(cell)), None)
     return set(re.findall(r"^(\w+)\s*(?::[^=\n]*)?=", cell.source if cell else "", re.MULTILINE))
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pandas as pd
 
-from tfstats.analysis.exposure import ENDED, in_order
+from tfstats.analysis.exposure import ENDED, runs_in_order
 from tfstats.frames import Record, among, records
 from tfstats.history import History
 from tfstats.phrases import ENGINE_NAMES, duration, module_in_words
@@ -15,7 +15,7 @@ _OF_RUN = ["run_id", "workspace", "time", "commit", "engine", "engine_version", 
 
 def differences(history: History, incidents: pd.DataFrame, most: int) -> pd.DataFrame:
     """A row for each problem and each of its first `most` workspaces with a good run before."""
-    runs = in_order(history, history.runs["outcome"].isin(ENDED))
+    runs = runs_in_order(history, history.runs["outcome"].isin(ENDED))
     is_good = (runs["outcome"] == "succeeded") & ~runs["command"].isin(["plan", "test"])
     last_good = runs.index.to_series().where(is_good).groupby(runs["sequence"]).ffill()
     pairs = runs[["run_id", "workspace", "time"]].assign(bad=runs.index, good=last_good)

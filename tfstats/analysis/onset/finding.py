@@ -19,6 +19,7 @@ from tfstats.frames import Record, records
 from tfstats.history import History
 from tfstats.phrases import count, list_in_words
 
+_MOST_WEIGHED = 60
 _FEWEST_EPISODES = 3
 _EPISODES_FOR_STEADY = 8  # fewer could hide any change
 _ODDS_OF_CHANGE, _ODDS_OF_HINT = 20, 8
@@ -68,12 +69,12 @@ class Onsets:
     def of(self, problem_id: str) -> Onset:
         return self._weighed(problem_id) or self._too_few(problem_id)
 
-    def added_to(self, problems: pd.DataFrame, most: int = 60) -> pd.DataFrame:
-        """The problems, with what the first `most` each `follows`, and the `onset` in words."""
-        found = {problem: self.of(problem) for problem in problems["problem_id"].head(most)}
+    def added_to(self, problems: pd.DataFrame) -> pd.DataFrame:
+        """The problems, with what the first few dozen each `follows`, and the `onset` in words."""
+        ids = problems["problem_id"]
+        found = {problem: self.of(problem) for problem in ids.head(_MOST_WEIGHED)}
         follows = {problem: onset.follows for problem, onset in found.items()}
         reasons = {problem: onset.reason for problem, onset in found.items()}
-        ids = problems["problem_id"]
         table = problems.assign(
             follows=ids.map(follows).astype("str"), onset=ids.map(reasons).astype("str")
         )

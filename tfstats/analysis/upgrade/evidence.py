@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tfstats.analysis.comparison import compare, pooled, ran_both, tally
+from tfstats.analysis.comparison import compare, pooled, tally
 from tfstats.analysis.failures import LOOKALIKES
+from tfstats.analysis.intervals import wilson
 from tfstats.analysis.odds import odds
 from tfstats.analysis.onset.finding import Onsets
 from tfstats.analysis.upgrade.sides import Sides
-from tfstats.frames import look_up
+from tfstats.frames import among, look_up
 from tfstats.phrases import subject_of
 
 STRONG, OVERWHELMING = 10, 100  # odds
@@ -49,7 +50,8 @@ class Evidence:
         counts = tally(counted, on_old, sides.on_new)
         is_clear = ~counts.index.isin(applies.loc[sides.mingled, "workspace"].unique())
         self.effect = compare(counts[is_clear])
-        self.confounded = bool(sides.on_old.any() and sides.on_new.any()) and not ran_both(counts)
+        ran_both = (counts["old_applies"] > 0) & (counts["new_applies"] > 0)  # if only to retry
+        self.confounded = bool(sides.on_old.any() and sides.on_new.any() and not ran_both.any())
         # Workspaces that are in no pair cannot be compared, yet their failures must block a green.
         unpaired = (counts["old_trials"] == 0) | ~is_clear
         one_off = unpaired & (counts["new_trials"] < _ESTABLISHED)
@@ -57,18 +59,9 @@ class Evidence:
         self.bound = self.effect.high
         if counts.loc[unpaired & ~one_off, "new_episodes"].any():
             self.bound = max(self.bound, compare(pooled(counts[~one_off])).high)
-
-    @property
-    def odds_higher(self) -> float:
-        return self._odds_of_total(_RISES)
-
-    @property
-    def odds_lower(self) -> float:
-        return self._odds_of_total(tuple(1 / ratio for ratio in _RISES))
-
-    @property
-    def odds_tripled(self) -> float:
-        return self._odds_of_total((3,))
+        self.odds_higher = self._odds_of_total(_RISES)
+        self.odds_lower = self._odds_of_total(tuple(1 / ratio for ratio in _RISES))
+        self.odds_tripled = self._odds_of_total((3,))
 
     @cached_property
     def risen_problems(self) -> dict[str, float]:
@@ -85,14 +78,29 @@ class Evidence:
     @cached_property
     def gone(self) -> list[str]:
         """The problems that the new version has had every chance to show, and has not."""
-        on_new = self._sides.incidents["run"].isin(self._sides.on_new.index[self._sides.on_new])
-        absent = ~self._kept["problem_id"].isin(self._sides.incidents.loc[on_new, "problem_id"])
+        sides = self._sides
+        late = sides.incidents["run"].map(sides.on_new | sides.perhaps_on_new).astype(bool)
+        # Not by id, which changes when a later engine adds the provider's namespace.
+        fault = ["resource_type", "kind", "key_attribute"]
+        recurring = sides.incidents.merge(sides.incidents.loc[late, fault].drop_duplicates())
+        absent = ~self._kept["problem_id"].isin(recurring["problem_id"].unique())
         return [
             str(problem)
             for problem, own in self._kept[absent].groupby("problem_id")
             if odds(0, 1, own["share"], (1 / 10, 1 / 100)) >= OVERWHELMING
             and not own["workspace"].isin(self.renamed_in).any()
         ]
+
+    @cached_property
+    def unversioned_failures(self) -> int:
+        """The episodes since the rollout with no version, if they are too many to leave out."""
+        sides, workspaces = self._sides, self._sides.exposure.applies["workspace"]
+        compared = workspaces.isin(workspaces[sides.on_old | sides.on_new].unique())
+        tried = sides.perhaps_on_new & compared & sides.episodes.independent
+        failed = int((tried & sides.episodes.begins).sum())
+        least, _ = wilson(failed, tried.sum())
+        _, most = wilson(self.effect.new_episodes, self.effect.new_trials)
+        return failed if least > most else 0
 
     @cached_property
     def renamed_in(self) -> list[str]:
@@ -120,7 +128,9 @@ class Evidence:
         runs = runs.assign(number=runs.groupby(attempt).ngroup())[~is_retry]
         runs["is_new"] = runs["side"] == "new"
         attempts = _with_shares(runs.drop_duplicates("number"), ["workspace"])
-        failed = runs[runs["failed"] & (runs["reason"] != "inconsistency")]
+        # An invalid plan is in no episode, so it is weighed here with the other errors.
+        in_episodes = among(runs["run_id"], self._sides.exposure.incidents["run_id"])
+        failed = runs[runs["failed"] & ~in_episodes]
         names = failed["summary"].mask(failed["reason"] == "rejected", "refused configuration")
         errors = (
             failed[["number"]].assign(name=names).drop_duplicates().merge(attempts).groupby("name")

@@ -1,15 +1,16 @@
 """The release notes between two versions that concern a fleet."""
 
+from collections import defaultdict
 from functools import cached_property
 
 import pandas as pd
 
-from tfstats.analysis.problems import KEY
+from tfstats.analysis.problems import KEY, name_and_id
 from tfstats.analysis.upgrade.sides import Sides
 from tfstats.changelogs.fixes import may_fix
 from tfstats.changelogs.sources import Sources
 from tfstats.frames import look_up, records
-from tfstats.phrases import UNKNOWN, subject_of
+from tfstats.phrases import UNKNOWN
 from tfstats.versions import version_key
 
 COLUMNS = ["version", "kind", "resource_type", "text", "url", "workspaces", "may_fix"]
@@ -65,14 +66,13 @@ class FleetNotes:
         """The problems that each fix may cure: those not seen on its release or a later one."""
         incidents = self._sides.of_provider(self._sides.history.incidents)
         newest = incidents.sort_values("provider_version", na_position="first")
-        cures: dict[tuple[int, str | None], list[str]] = {}
+        cures: dict[tuple[int, str | None], list[str]] = defaultdict(list)
         for problem in records(newest.drop_duplicates(KEY, keep="last")):
             seen_on = version_key(problem["provider_version"] or "0")
             about = (problem["resource_type"], problem["key_attribute"])
             for fix in records(may_fix(notes, *about, problem["kind"])):
                 if version_key(fix["version"]) > seen_on:
-                    name = f"{subject_of(*about)} ({problem['problem_id']})"
-                    cures.setdefault((fix["note"], fix["resource_type"]), []).append(name)
+                    cures[fix["note"], fix["resource_type"]].append(name_and_id(problem))
         return cures
 
     @cached_property

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 import pandas as pd
 
 from tfstats.analysis.comparison import Comparison
+from tfstats.analysis.problems import name_and_id
 from tfstats.analysis.upgrade.evidence import Evidence
 from tfstats.analysis.upgrade.forecast import at_risk
 from tfstats.analysis.upgrade.notes import COLUMNS, FleetNotes
@@ -15,7 +16,7 @@ from tfstats.changelogs.sources import Sources
 from tfstats.errors import TfstatsError
 from tfstats.frames import Record, records
 from tfstats.history import History
-from tfstats.phrases import count, list_in_words, subject_of
+from tfstats.phrases import count, list_in_words
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,7 @@ def _left_out(sides: Sides, evidence: Evidence) -> list[str]:
     by_onset: dict[str, list[str]] = {}
     for row in records(aside.drop_duplicates("problem_id")):
         change = evidence.onsets.of(row["problem_id"]).reason.partition(";")[0]
-        name = f"{subject_of(row['resource_type'], row['key_attribute'])} ({row['problem_id']})"
-        by_onset.setdefault(change, []).append(name)
+        by_onset.setdefault(change, []).append(name_and_id(row))
     lines = [
         f"Set aside as not the upgrade's: {list_in_words(names)}, which {change}."
         for change, names in by_onset.items()
@@ -110,12 +110,12 @@ def _left_out(sides: Sides, evidence: Evidence) -> list[str]:
     if evidence.baseline_ends:
         lines.append(
             "Workspaces tended to upgrade just after failing, which would flatter the new version, "
-            f"so {sides.labels[0]} is measured before {evidence.baseline_ends:%Y-%m-%d}."
+            f"so {sides.old_label} is measured before {evidence.baseline_ends:%Y-%m-%d}."
         )
     if evidence.effect.workspaces and (failed := (evidence.one_offs["new_episodes"] > 0).sum()):
         lines.append(
             f"Not compared: {count(len(evidence.one_offs), 'workspace')} that ran only once or "
-            f"twice, all on {sides.labels[1]}; {failed:,} of them failed."
+            f"twice, all on {sides.new_label}; {failed:,} of them failed."
         )
     return lines
 
@@ -137,11 +137,11 @@ def _cautions(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[st
             f"A like fault now fails {list_in_words(evidence.renamed_in, 3)} under another "
             "message, as a changed file does from Terraform 1.13. That is no improvement."
         )
-    episodes = sides.episodes.table
-    stuck = episodes[(episodes["ending"] == "open") & sides.on_new[episodes["last"]].to_numpy()]
-    stuck = stuck[~stuck["workspace"].isin([*broken["workspace"], *evidence.one_offs.index])]
-    if names := list_in_words(stuck["workspace"].dropna().unique(), 3):
-        lines.append(f"Still failing on {sides.labels[1]}, and counted only once: {names}.")
+    last = sides.runs[sides.runs["command"] != "plan"].drop_duplicates("sequence", keep="last")
+    stuck = last.loc[last["failed"] & (last["side"] == "new"), "workspace"].dropna()
+    stuck = stuck[~stuck.isin([*broken["workspace"], *evidence.one_offs.index])]
+    if names := list_in_words(stuck.unique(), 3):
+        lines.append(f"Still failing on {sides.new_label}: {names}.")
     if sides.new_runs.empty:  # so nothing is compared yet
         return lines
     if (applies.loc[sides.on_old | sides.on_new, "workspace_source"] == "folder").any():

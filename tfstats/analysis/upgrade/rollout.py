@@ -47,8 +47,8 @@ class Upgrade:
         self.evidence = Evidence(self.sides)
         self.notes = FleetNotes(self.sides, changelog)
         self.review = review(self.sides, self.evidence, self.notes, tolerance)
-        self.coverage = coverage_of(self.sides.exposure)
-        self.old, self.new = self.sides.labels
+        self.coverage = coverage_of(self.sides.history)
+        self.old, self.new = self.sides.old_label, self.sides.new_label
 
     def on_either_version(self, table: pd.DataFrame) -> pd.DataFrame:
         """The rows whose `provider` and `provider_version` are those under review."""

@@ -4,14 +4,13 @@ from functools import cached_property
 
 import pandas as pd
 
-from tfstats.addresses import short_name, typed_as
+from tfstats.addresses import typed_as
 from tfstats.analysis.coverage import require_runs
 from tfstats.analysis.deprecations import outstanding_deprecations
 from tfstats.analysis.episodes import episodes_of
-from tfstats.analysis.exposure import APPLY_COMMANDS, ENDED, exposure_of
-from tfstats.analysis.exposure import in_order as runs_in_order
+from tfstats.analysis.exposure import APPLY_COMMANDS, ENDED, exposure_of, runs_in_order
 from tfstats.analysis.failures import failed_runs
-from tfstats.analysis.filters import resolve_provider
+from tfstats.analysis.filters import resolve_provider, spellings_of
 from tfstats.errors import TfstatsError
 from tfstats.frames import among, look_up
 from tfstats.history import History, only_runs
@@ -32,21 +31,15 @@ class Sides:
         if self.old == self.new:
             raise TfstatsError(f"the old and the new version are both {self.old}")
         self.provider = resolve_provider(history, provider)
-        self.labels = tuple(v if v.count(".") > 1 else f"{v}.x" for v in (self.old, self.new))
-
-        # 0.12's bare `aws` is this provider too, unless another namespace also has one.
-        bare = short_name(self.provider)
-        alike = {
-            name for name in history.providers["provider"].unique() if short_name(name) == bare
-        }
-        self._spellings = alike if len(alike - {bare}) == 1 else {self.provider}
+        self.old_label, self.new_label = _label(self.old), _label(self.new)
+        self._spellings = spellings_of(history, self.provider)
         used = self.of_provider(history.providers)
         versions = in_order(used["version"].dropna().unique())
         self.old_versions = [v for v in versions if self._side_of(v) == self.old]
         self.new_versions = [v for v in versions if self._side_of(v) == self.new]
         if not self.old_versions:
             raise TfstatsError(
-                f"no run used {self.provider} {self.labels[0]}; "
+                f"no run used {self.provider} {self.old_label}; "
                 + (
                     f"the logs have {list_in_words(versions, 30)}"
                     if versions
@@ -76,7 +69,8 @@ class Sides:
         all_runs = self.history.runs
         wanted = all_runs["outcome"].isin(ENDED) & (all_runs["command"] != "test")
         runs = runs_in_order(self.history, wanted)
-        runs = runs[["run_id", "workspace", "time", "commit", "command", "outcome", "file", "url"]]
+        where_and_when = ["run_id", "workspace", "sequence", "time", "commit", "file", "url"]
+        runs = runs[[*where_and_when, "command", "outcome"]]
         about = ["reason", "summary", "problem_id", "resource_type", "attribute", "line"]
         why = look_up(runs, failed_runs(self.history), ["run_id"], about)
         where = why["resource_type"].fillna("") + "." + why["attribute"].fillna("")
@@ -94,6 +88,13 @@ class Sides:
             has_no_version=~among(runs["run_id"], self._versioned_runs),
             changed_provider=among(runs["run_id"], changing),
         )
+
+    @cached_property
+    def perhaps_on_new(self) -> pd.Series:
+        """Which applies have no version, and are not known to be from before the rollout."""
+        applies = self.exposure.applies
+        is_earlier: pd.Series = applies["time"] < applies.loc[self.on_new, "time"].min()
+        return self.on_unknown & ~is_earlier
 
     @cached_property
     def mingled(self) -> pd.Series:
@@ -162,6 +163,11 @@ class Sides:
         """The prefix that covers a version. Between `5` and `5.40`, the longer takes 5.40.1."""
         fitting = [prefix for prefix in (self.old, self.new) if has_prefix(version, prefix)]
         return max(fitting, key=len, default=None)
+
+
+def _label(prefix: str) -> str:
+    """`5.x` for `5`, and a whole version as it is."""
+    return prefix if prefix.count(".") > 1 else f"{prefix}.x"
 
 
 def _only_cut_off(runs: pd.DataFrame) -> set[str]:

@@ -51,16 +51,20 @@ def broken_workspaces(sides: Sides, set_aside: Collection[str]) -> pd.DataFrame:
     runs = sides.runs[sides.runs["side"].notna() & sides.runs["workspace"].notna()]
     ignored = runs["is_lock"] | runs["problem_id"].isin(set_aside)
     troubled = runs["workspace"].isin(runs.loc[runs["failed"] & ~ignored, "workspace"].unique())
+    ran_old = set(runs.loc[(runs["side"] == "old") & ~ignored, "workspace"])
     past: list[_Streak] = []
     stuck: list[tuple[_Streak, list[Record]]] = []
-    for _, group in groupby(records(runs[troubled & ~ignored]), lambda run: run["workspace"]):
+    # By sequence, since an undated run is not known to come before or after a dated one.
+    for _, group in groupby(records(runs[troubled & ~ignored]), lambda run: run["sequence"]):
         own = list(group)
         old = [run for run in own if run["side"] == "old"]
         past += _streaks(old)
         stuck += [
             (streak, old)
             for streak in _streaks([run for run in own if run["side"] == "new"])
-            if old and not streak.mended and not _fails_alike_on_old(streak, old)
+            if streak.last["workspace"] in ran_old
+            and not streak.mended
+            and not _fails_alike_on_old(streak, old)
         ]
 
     # A workspace that got through at first is stopped only by a streak like no earlier one.
@@ -71,6 +75,8 @@ def broken_workspaces(sides: Sides, set_aside: Collection[str]) -> pd.DataFrame:
     known = {run["signature"] for streak in past for run in streak.runs}
     shared = Counter(streak.last["signature"] for streak, _ in stuck)
     too_many = _too_many([streak for streak, _ in stuck if streak.from_first_try], past, runs)
+    passed = runs[(runs["side"] == "new") & ~runs["failed"]]
+    passed_in = passed.groupby("workspace")["sequence"].agg(set).to_dict()
     rows = []
     for streak, old in stuck:
         signature = streak.last["signature"]
@@ -87,10 +93,13 @@ def broken_workspaces(sides: Sides, set_aside: Collection[str]) -> pd.DataFrame:
             or (streak.from_first_try and streak.length >= long)
             or streak.last["workspace"] in too_many
         )
+        if passed_in.get(streak.last["workspace"], set()) - {streak.last["sequence"]}:
+            blamed = False  # it has got through, perhaps since
         facts = {"failures": len(streak.runs), "rolled_back": rolled_back, "blamed": blamed}
         rows.append(streak.last | facts)
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"blamed": bool, "rolled_back": bool})
-    return table.sort_values(["blamed", "workspace"], ascending=[False, True], ignore_index=True)
+    table = table.sort_values(["blamed", "workspace"], ascending=[False, True])
+    return table.drop_duplicates("workspace", ignore_index=True)
 
 
 def _streaks(runs: list[Record]) -> Iterator[_Streak]:
@@ -107,7 +116,7 @@ def _streaks(runs: list[Record]) -> Iterator[_Streak]:
         if not failures:
             has_planned, has_changed = True, has_changed or run["changed_provider"]
     if failures:
-        got_through = has_changed if _is_apply(failures[-1]) else has_planned
+        got_through = has_changed if any(map(_is_apply, failures)) else has_planned
         yield _Streak(failures, from_first_try=not got_through, mended=False)
 
 

@@ -19,7 +19,7 @@ _EPISODES_TO_RULE_OUT_TRIPLING = 9  # on each side, if the rates are the same
 class Verdict(NamedTuple):
     name: str
     reason: str
-    needs_applies: bool = False  # more applies, and nothing else, would settle it
+    needs_applies: bool = False  # more applies would settle it, since no failure stands in the way
 
 
 def decide(sides: Sides, evidence: Evidence, broken: pd.DataFrame, tolerance: float) -> Verdict:
@@ -38,7 +38,7 @@ def decide(sides: Sides, evidence: Evidence, broken: pd.DataFrame, tolerance: fl
     if untried := evidence.untried_types:
         doubts.append(
             f"{list_in_words(untried, 3)} {'is' if len(untried) == 1 else 'are'} in use, but "
-            f"hardly tried on {sides.labels[1]}."
+            f"hardly tried on {sides.new_label}."
         )
     unbounded = _unbounded(sides, evidence, tolerance)
     has_fallen = evidence.odds_lower >= STRONG and evidence.effect.rise < 0
@@ -53,7 +53,7 @@ def decide(sides: Sides, evidence: Evidence, broken: pd.DataFrame, tolerance: fl
 
 
 def _why_worse(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> str | None:
-    old, new = sides.labels
+    old, new = sides.old_label, sides.new_label
     if len(stopped := broken.loc[broken["blamed"], "workspace"]):
         return (
             f"{count(len(stopped), 'workspace')} that ran on {old} cannot get through on {new}: "
@@ -76,7 +76,7 @@ def _why_worse(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> str | 
 
 def _doubts(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[str]:
     """The failures that are no proof against the upgrade, but that rule out good news."""
-    doubts, new, runs = [], sides.labels[1], sides.runs
+    doubts, new, runs = [], sides.new_label, sides.runs
     if len(broken):
         doubts.append(
             f"{list_in_words(broken['workspace'], 3)} failed on {new} and "
@@ -86,12 +86,17 @@ def _doubts(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[str]
         doubts.append(
             f"Other failures are commoner on {new}: {list_in_words(evidence.risen_errors, 2)}."
         )
-    last = runs[runs["command"] != "plan"].drop_duplicates("workspace", keep="last")
+    last = runs[runs["command"] != "plan"].drop_duplicates("sequence", keep="last")
     is_novel = ~last["signature"].isin(runs.loc[runs["side"] == "old", "signature"].unique())
     unplaced = last[last["failed"] & ~last["is_lock"] & is_novel & last["has_no_version"]]
     if len(unplaced):
-        names = list_in_words(unplaced["workspace"].fillna("An unnamed workspace"), 3)
+        names = list_in_words(unplaced["workspace"].fillna("An unnamed workspace").unique(), 3)
         doubts.append(f"{names} last failed in a new way, in a log that gives no version.")
+    if failures := evidence.unversioned_failures:
+        doubts.append(
+            f"Since the rollout began, {count(failures, 'first attempt')} failed in logs that give "
+            f"no version, which is far more often than on {new}."
+        )
     if sides.never_finished:
         names = list_in_words(sides.never_finished, 3)
         doubts.append(f"In {names}, the logs on {new} stop before the run ends, as after a hang.")
@@ -100,7 +105,7 @@ def _doubts(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[str]
 
 def _by_plans(sides: Sides, doubts: list[str]) -> Verdict:
     """The verdict on a provider that changes nothing, so that a plan is its whole test."""
-    old, new = sides.labels
+    old, new = sides.old_label, sides.new_label
     users = set(sides.runs.loc[sides.runs["side"] == "old", "workspace"].dropna())
     opening = "This provider supplies only data sources here, so its plans are the test."
     if waiting := sorted(users - sides.got_through):
@@ -114,7 +119,7 @@ def _by_plans(sides: Sides, doubts: list[str]) -> Verdict:
 
 
 def _nothing_to_compare(sides: Sides, evidence: Evidence) -> str | None:
-    for label, applied in zip(sides.labels, (sides.on_old, sides.on_new), strict=True):
+    for label, applied in ((sides.old_label, sides.on_old), (sides.new_label, sides.on_new)):
         if not applied.any():
             return f"No apply has changed a resource on {label} yet."
     if is_failures_only(sides.history):
@@ -142,7 +147,7 @@ def _unbounded(sides: Sides, evidence: Evidence, tolerance: float) -> str:
     if bound >= tolerance:
         rise = f"the change could still be {points(bound)} points, above {_allowed(tolerance)}"
         if bound > effect.high:
-            return f"But with the workspaces that ran only {sides.labels[1]}, {rise}."
+            return f"But with the workspaces that ran only {sides.new_label}, {rise}."
         return f"But {rise}."
     is_negligible = not effect.new_episodes or bound < _NEGLIGIBLE * tolerance
     if evidence.odds_tripled > 1 / STRONG and not is_negligible:
@@ -151,7 +156,7 @@ def _unbounded(sides: Sides, evidence: Evidence, tolerance: float) -> str:
 
 
 def _rates(sides: Sides, effect: Comparison) -> str:
-    old, new = sides.labels
+    old, new = sides.old_label, sides.new_label
     weighted = ", weighted to one mix of workspaces" if effect.workspaces > 1 else ""
     return (
         f"In the {count(effect.workspaces, 'workspace')} that ran both, "
