@@ -20,6 +20,8 @@ import tfstats
 from tfstats import TfstatsError, charts
 from tfstats.pages import Investigation, Week, first_screen
 
+pytestmark = pytest.mark.slow
+
 REFUSED = init() + refusal()
 
 

@@ -23,6 +23,8 @@ from logbook import (
 import tfstats
 from tfstats.pages import Upgrade, Week, first_screen
 
+pytestmark = pytest.mark.slow
+
 CHANGELOG = """
 ## 6.0.0
 

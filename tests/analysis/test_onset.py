@@ -12,6 +12,8 @@ from benchmarks.simulated import OLD, Apply, as_history, write_logs
 from tfstats import TfstatsError
 from tfstats.pages import Investigation, Week, first_screen, problem_runs
 
+pytestmark = pytest.mark.slow
+
 
 def onset_of(history):
     return tfstats.onset(history, history.incidents["problem_id"].iloc[0])

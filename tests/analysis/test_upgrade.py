@@ -19,6 +19,8 @@ from tfstats import TfstatsError
 from tfstats.analysis.upgrade.sides import Sides
 from tfstats.pages import Investigation, Upgrade
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("arguments", "verdict"),

@@ -29,6 +29,8 @@ from benchmarks import calibration, hard_fleets
 from benchmarks.simulated import PROVIDER, as_history, write_logs
 from tfstats.pages import Upgrade, first_screen, table
 
+pytestmark = pytest.mark.slow
+
 NEW = "6.0.0"
 PASS_NEW, FAIL_NEW = apply(False, NEW), apply(True, NEW)
 REFUSED, PLANNED = init(NEW) + refusal(), init(NEW) + plan() + SAVED
@@ -220,7 +222,6 @@ def test_simulated_tables_give_what_their_logs_would(tmp_path):
     assert list(from_logs.broken["attribute"]) == ["legacy"] * 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", calibration.TABLES)
 def test_a_seeded_slice_of_the_calibration(name):
     """A few fleets of each kind, which can show a gross miss. `make calibration` runs 300."""

@@ -21,6 +21,8 @@ from logbook import (
     write_days,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def changed(path, before, after):
     return f'{path}: was cty.StringVal("{before}"), but now cty.StringVal("{after}")'

@@ -6,6 +6,8 @@ import pytest
 from fetch_logs import CLEAN, FAILING, LINT
 from fetch_servers import MARCH, Reply
 
+pytestmark = pytest.mark.slow
+
 STOPPED = "tfstats: stopped early to keep within --max-minutes; run this again to go on\n"
 
 

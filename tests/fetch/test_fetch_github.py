@@ -7,6 +7,8 @@ from fetch_servers import MARCH, Reply
 
 import tfstats
 
+pytestmark = pytest.mark.slow
+
 LATER = MARCH + timedelta(hours=1)
 
 

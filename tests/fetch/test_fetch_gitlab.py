@@ -6,6 +6,8 @@ from fetch_servers import MARCH, Reply
 
 import tfstats
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_retried_job_is_a_run_in_the_tables(gitlab, fetch, archive):
     gitlab.add("apply", stamped(FAILING, "2026-03-02T09:01:07.123456Z 01O "), status="failed")

@@ -7,6 +7,8 @@ from fetch_servers import MARCH, Reply
 
 import tfstats
 
+pytestmark = pytest.mark.slow
+
 PLAN, APPLY = hcp_text()
 LOCKED = configuration({"./": "1.2.3"})
 

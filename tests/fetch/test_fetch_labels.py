@@ -10,6 +10,8 @@ from fetch_servers import MARCH, Reply
 
 import tfstats
 
+pytestmark = pytest.mark.slow
+
 RELEASED_ARCHIVE = Path(__file__).parents[1] / "released/stored/archive"
 
 

@@ -12,6 +12,8 @@ import pytest
 from fetch_logs import FAILING
 from fetch_servers import Reply
 
+pytestmark = pytest.mark.slow
+
 
 def _command(server, archive):
     tfstats = [sys.executable, "-m", "tfstats"]

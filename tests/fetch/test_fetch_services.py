@@ -13,6 +13,8 @@ from fetch_servers import COMMIT, MARCH, SIGNATURE, TOKEN, Reply
 
 import tfstats
 
+pytestmark = pytest.mark.slow
+
 ONE_SAVED = "1 saved, 0 already there, 0 expired, 0 failed\n"
 
 

@@ -12,6 +12,8 @@ import yaml
 from fetch_logs import CLEAN
 from fetch_servers import Reply
 
+pytestmark = pytest.mark.slow
+
 WORKFLOW = yaml.safe_load((Path(__file__).parents[2] / "docs/weekly.yml").read_text())
 STEPS = {step["name"]: step for step in WORKFLOW["jobs"]["report"]["steps"] if "name" in step}
 
@@ -36,7 +38,6 @@ def test_the_archive_is_kept_with_fresh_credentials_whatever_the_fetch_does():
     assert sign_in["if"] == keep["if"] == "${{ always() && steps.restore.outcome == 'success' }}"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("stops_early", [False, True])
 def test_the_report_says_when_the_fetch_stopped_early(github, tmp_path, stops_early):
     a_week_ago = datetime.now(UTC) - timedelta(weeks=1)

@@ -14,6 +14,8 @@ import tfstats
 from tfstats.loading import cache, parallel
 from tfstats.loading import read as reading
 
+pytestmark = pytest.mark.slow
+
 FILES = 3
 
 

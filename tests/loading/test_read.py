@@ -30,6 +30,7 @@ def test_a_log_that_breaks_the_parser_costs_no_other(tmp_path, monkeypatch, pack
     "filler",
     ['"', '\\"', "[", "a.", "a", " ", "{", "\x1b[", 'StringVal("', "When expanding ", "module.a["],
 )
+@pytest.mark.slow
 def test_a_huge_line_of_junk_does_not_hide_what_follows(read, filler):
     """Any pattern that is quadratic on these would take hours, not seconds."""
     junk = filler * (300_000 // len(filler))

@@ -33,9 +33,14 @@ def write_notebook(notebook: Any, path: Path) -> None:
     nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
 
 
+def parameters_cell(notebook: Any) -> Any:
+    """The cell that papermill overrides, or None."""
+    return next((cell for cell in notebook.cells if "parameters" in _tags(cell)), None)
+
+
 def parameter_names(notebook: Any) -> set[str]:
     """The names that the notebook's parameters cell assigns."""
-    cell = next((cell for cell in notebook.cells if "parameters" in _tags(cell)), None)
+    cell = parameters_cell(notebook)
     return set(re.findall(r"^(\w+)\s*(?::[^=\n]*)?=", cell.source if cell else "", re.MULTILINE))
 
 
