@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import nbformat  # before papermill: deeper in the stack, this import can take seconds longer
 import typer
 
 from tfstats import bundled
@@ -74,7 +75,7 @@ class Publication:
         executed = notebooks.without_url_secrets(executed, given)
         if crash:
             with replacing(self.folder) as scratch:
-                notebooks.write_notebook(executed, scratch / self._failed.name)
+                _write_notebook(executed, scratch / self._failed.name)
             raise TfstatsError(f"{self._source.name} failed: {crash}; see {self._failed}")
         return executed, remarks
 
@@ -90,7 +91,7 @@ class Publication:
         for name, text in result.files.items() if result else ():
             texts[name] = f"**{markdown_text(title)}**\n\n{text}" if name.endswith(".md") else text
         with replacing(self.folder) as scratch:
-            notebooks.write_notebook(executed, scratch / f"{self.report}.ipynb")
+            _write_notebook(executed, scratch / f"{self.report}.ipynb")
             for name, text in texts.items():
                 (scratch / name).write_text(text, encoding="utf-8")
         if self._failed.resolve() != self._source.resolve():
@@ -100,6 +101,10 @@ class Publication:
             (self.folder / name).unlink(missing_ok=True)
         page_name, *extras = texts
         return [page_name, f"{self.report}.ipynb", *extras]
+
+
+def _write_notebook(notebook: Any, path: Path) -> None:
+    nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
 
 
 def _check_gates(results: list[Result], fail_on: Sequence[str]) -> None:

@@ -29,10 +29,6 @@ def read_notebook(path: Path) -> Any:
     return notebook
 
 
-def write_notebook(notebook: Any, path: Path) -> None:
-    nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
-
-
 def parameters_cell(notebook: Any) -> Any:
     """The cell that papermill overrides, or None."""
     return next((cell for cell in notebook.cells if "parameters" in _tags(cell)), None)
