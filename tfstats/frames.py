@@ -1,6 +1,6 @@
 """Small pandas helpers that the loader and the analyses share."""
 
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -84,5 +84,5 @@ def among(values: pd.Series, others: pd.Series) -> pd.Series:
 
 def records(table: pd.DataFrame) -> list[Record]:
     """Rows as dicts, with every kind of missing value as None."""
-    plain = table.astype(object).where(table.notna(), None).rename(columns=str)
-    return cast(list[Record], plain.to_dict("records"))
+    names = [str(name) for name in table.columns]
+    return [dict(zip(names, row, strict=True)) for row in table.to_numpy(object, na_value=None)]

@@ -33,8 +33,7 @@ _LINE_POINTS = 13
 def prepare(ax: Axes | None) -> Axes:
     """The Axes to draw on: a new chart's, unless one is given."""
     if ax is None:
-        figure = plt.figure(figsize=(WIDTH, 3), facecolor="white", FigureClass=Chart)
-        figure.set_layout_engine("none")
+        figure = plt.figure(figsize=(WIDTH, 3), facecolor="white", layout="none", FigureClass=Chart)
         ax = figure.add_subplot()
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0, labelsize=FONT, labelcolor=MUTED)
