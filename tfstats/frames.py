@@ -85,4 +85,5 @@ def among(values: pd.Series, others: pd.Series) -> pd.Series:
 def records(table: pd.DataFrame) -> list[Record]:
     """Rows as dicts, with every kind of missing value as None."""
     names = [str(name) for name in table.columns]
-    return [dict(zip(names, row, strict=True)) for row in table.to_numpy(object, na_value=None)]
+    rows = table.to_numpy(object, na_value=None)  # type: ignore[arg-type]
+    return [dict(zip(names, row, strict=True)) for row in rows]

@@ -71,6 +71,12 @@ def test_last_week_and_fresh_logs(tmp_path):
     assert not week.stale
 
 
+def test_a_log_dated_in_the_future_does_not_make_old_ones_fresh(tmp_path):
+    write_days(tmp_path, "a", [PASS], "2020-03-02")
+    write_days(tmp_path, "b", [PASS], str(date.today() + timedelta(days=400)))
+    assert Week(tfstats.load(tmp_path)).stale
+
+
 @pytest.mark.parametrize(
     ("workspaces", "phrase"), [(1, "could be noise"), (6, "rise is unlikely to be noise")]
 )

@@ -29,6 +29,7 @@ from tfstats.times import week_of, week_start
 _WEEK = timedelta(weeks=1)
 _BASELINE = timedelta(weeks=4)
 _STALE_AFTER = timedelta(days=7)
+_CLOCK_ERROR = timedelta(days=1)  # a local time with no zone is read as UTC
 _STATUS = pd.CategoricalDtype(["new", "returning", "ongoing", "undated"], ordered=True)
 
 
@@ -177,8 +178,9 @@ class Week:
 
     @property
     def stale(self) -> bool:
-        newest = self.coverage.newest
-        return newest is None or datetime.now(UTC) - newest > _STALE_AFTER
+        """Whether no run is from the last week. One that is dated in the future does not count."""
+        ages = datetime.now(UTC) - trusted_times(self.history)
+        return not ages.between(-_CLOCK_ERROR, _STALE_AFTER).any()
 
     @cached_property
     def _so_far(self) -> History:
