@@ -105,6 +105,7 @@ def reports(scratch: Path) -> None:
     def python(*arguments: object) -> Callable[[], object]:
         command = [sys.executable, *map(str, arguments)]
         environment = os.environ | {"TFSTATS_CACHE": str(scratch / "cache")}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # installed packages have their bytecode
         return lambda: subprocess.run(command, env=environment, capture_output=True, check=True)
 
     chart = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(FLOOR_CELL)])  # type: ignore[no-untyped-call]

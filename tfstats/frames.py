@@ -61,7 +61,7 @@ def look_up(
 
     A missing key matches a missing key.
     """
-    first = right.drop_duplicates(on)[list(dict.fromkeys([*on, *columns]))]
+    first = right[list(dict.fromkeys([*on, *columns]))].drop_duplicates(on)
     return left[on].merge(first, how="left", on=on)[columns].set_axis(left.index)
 
 

@@ -50,9 +50,21 @@ class Episodes:
     _found: list[_Episode]
 
     @cached_property
+    def spans(self) -> pd.DataFrame:
+        """`problem_id`, `failures`, and the positions `first`, `last` and `cleared_by`."""
+        rows = [
+            (e.problem_id, e.failed_runs[0], e.failed_runs[-1], e.cleared_by, len(e.failed_runs))
+            for e in self._found
+        ]
+        dtypes = {"problem_id": "str"} | dict.fromkeys(
+            ["first", "last", "cleared_by", "failures"], "int64"
+        )
+        return pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
+
+    @cached_property
     def table(self) -> pd.DataFrame:
-        """The public columns, `guessed`, and the positions `first`, `last` and `cleared_by`."""
-        return _table(self._found, self.exposure)
+        """The `spans` with the public columns, and whether the workspace is `guessed`."""
+        return _described(self.spans, self.exposure)
 
     @cached_property
     def failures(self) -> pd.DataFrame:
@@ -80,11 +92,11 @@ class Episodes:
         names = {"episode": "_episode", "key_attribute": "_key_attribute"}
         return rows.merge(self.failures, how="left").rename(columns=names)
 
-    def holding(self, incidents: pd.DataFrame) -> pd.DataFrame:
-        """The rows of `table` for the episodes that some incidents belong to."""
+    def holding(self, incidents: pd.DataFrame) -> pd.Series:
+        """Which episodes some incidents belong to."""
         failures = self.failures.join(self.exposure.applies["run_id"], on="run")
         touched = failures.merge(incidents[["run_id", "problem_id"]])["episode"]
-        return self.table[self.table.index.isin(touched)]
+        return self.spans.index.to_series().isin(touched)
 
 
 @once_per_history
@@ -140,14 +152,7 @@ def _finished_in_failed_applies(
     return finished
 
 
-def _table(found: list[_Episode], exposure: Exposure) -> pd.DataFrame:
-    table = pd.DataFrame(
-        [
-            (e.problem_id, e.failed_runs[0], e.failed_runs[-1], e.cleared_by, len(e.failed_runs))
-            for e in found
-        ],
-        columns=["problem_id", "first", "last", "cleared_by", "failures"],
-    ).astype({"problem_id": "str", "first": int, "last": int, "cleared_by": int, "failures": int})
+def _described(table: pd.DataFrame, exposure: Exposure) -> pd.DataFrame:
     provider = look_up(table, exposure.incidents, ["problem_id"], ["provider"])["provider"]
 
     def apply_at(column: str) -> pd.DataFrame:

@@ -73,9 +73,8 @@ class Investigation:
         self._earlier = with_earlier_runs(history)
         self._all_incidents = dated_incidents(self._earlier)
         self._all_episodes, self._onsets = episodes_in(self._earlier), onsets_in(self._earlier)
-        self.episodes = self._all_episodes.holding(self.incidents)[COLUMNS].merge(
-            self.problems[["problem_id", *KEY]]
-        )
+        episodes = self._all_episodes.table[self._all_episodes.holding(self.incidents)]
+        self.episodes = episodes[COLUMNS].merge(self.problems[["problem_id", *KEY]])
 
     @cached_property
     def problems(self) -> pd.DataFrame:

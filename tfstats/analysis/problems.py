@@ -58,7 +58,7 @@ def problems_of(
         last_seen=last["started_at"],
         applies=(runs["phase"] == "apply").groupby(runs["problem_id"]).sum(),
         runs=runs["problem_id"].value_counts(),
-        episodes=episodes.holding(runs)["problem_id"].value_counts(),
+        episodes=episodes.spans["problem_id"][episodes.holding(runs)].value_counts(),
         workspaces=runs.groupby("problem_id")["workspace"].nunique(dropna=False),
         cause=causes.drop_duplicates("problem_id").set_index("problem_id")["cause"],
         workspace_names=distinct_values(runs, "workspace"),

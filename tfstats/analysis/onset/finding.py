@@ -189,7 +189,7 @@ class Onsets:
         if window.start is None:
             return None
         inside = window.axis.step_of[episodes["first"]] >= window.start
-        times = episodes.loc[inside, "started_at"].dropna()
+        times = self._exposure.applies.loc[episodes.loc[inside, "first"], "time"].dropna()
         return times.min().date() if len(times) else None
 
     def _exposed(self, problem: Record, episodes: pd.DataFrame) -> NDArray[np.intp]:
@@ -248,7 +248,7 @@ class Onsets:
 
     @cached_property
     def _episodes_by_problem(self) -> dict[object, pd.DataFrame]:
-        table = self._episodes.table[["problem_id", "first", "last", "cleared_by", "started_at"]]
+        table = self._episodes.spans
         enough = table.groupby("problem_id")["first"].transform("size") >= _FEWEST_EPISODES
         return dict(iter(table[enough].groupby("problem_id")))
 

@@ -38,7 +38,7 @@ class Evidence:
             on_old = on_old & (applies["time"] < self.baseline_ends)
         self._trials = self._trials_of((on_old | sides.on_new) & ~sides.mingled)
 
-        began = episodes.table[["problem_id", "first"]].rename(columns={"first": "run"})
+        began = episodes.spans[["problem_id", "first"]].rename(columns={"first": "run"})
         about = look_up(began, sides.incidents, ["problem_id"], ["resource_type", "key_attribute"])
         began = began.join(about)
         self._began = began.merge(self._trials)
