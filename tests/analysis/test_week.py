@@ -118,3 +118,11 @@ def test_failed_plans_lead_a_week_with_no_other_failure(tmp_path):
     write_days(tmp_path, "b", ["$ terraform plan\n" + refusal()] * 2)
     text = repr(first_screen(Week(tfstats.load(tmp_path))))
     assert "2 plans failed. No inconsistency in 1 apply." in text
+
+
+def test_the_layout_that_the_page_offers_settles_guessed_workspaces(tmp_path):
+    write(tmp_path, "prod/vpc/2026-03-02.txt", PASS)
+    advice = repr(first_screen(Week(tfstats.load(tmp_path))))
+    layout = advice.partition("--layout '")[2].partition("'")[0]
+    runs = tfstats.load(tmp_path, layout=layout).runs
+    assert rows(runs, "workspace", "workspace_source") == [("prod/vpc", "layout")]

@@ -111,8 +111,8 @@ class Screen:
         if known.workspaces_guessed:
             advice.append(
                 "Some workspaces are guessed from folder names, and retries and comparisons rest "
-                "on that guess. Settle it with `--layout '{workspace}/{date}_{commit}.log'`, or "
-                'with `"workspace": "prod/vpc"` in a sidecar, `apply.log.meta.json`.'
+                "on that guess. If each folder is one, `--layout '{workspace}/*'` says so; or else "
+                'put `"workspace": "prod/vpc"` in a sidecar, `apply.log.meta.json`.'
             )
         if known.unmatched_by_layout:
             advice.append(f"The layout did not match {count(known.unmatched_by_layout, 'log')}.")

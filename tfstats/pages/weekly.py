@@ -138,7 +138,9 @@ def _all_failures(week: Week) -> str:
     if failed.empty:
         return f"No {'other ' if plans else ''}run is logged as failed."
     sentence = f"{count(len(failed), 'run')} failed in all, for any reason"
-    if early:
+    if early == len(failed):
+        sentence += ", and before logging any change"
+    elif early:
         sentence += f", {early:,} of them before logging any change"
     return sentence + (f"; so did {count(plans, 'plan')}." if plans else ".")
 

@@ -147,7 +147,7 @@ def _cautions(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[st
     if (applies.loc[sides.on_old | sides.on_new, "workspace_source"] == "folder").any():
         lines.append(
             "The verdict rests on workspaces that were guessed from folder names. If each folder "
-            "is one, `--layout '{workspace}/*.log'` says so."
+            "is one, `--layout '{workspace}/*'` says so."
         )
     if applies.loc[sides.on_old | sides.on_new, "time"].isna().any():
         lines.append("Some runs have no date, so their retries were ordered by file name.")

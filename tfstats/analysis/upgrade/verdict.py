@@ -135,7 +135,7 @@ def _nothing_to_compare(sides: Sides, evidence: Evidence) -> str | None:
         return (
             "No workspace has run both versions, so the comparison is confounded: a difference "
             "may lie in the workspaces and not in the provider. If each pull request gets a name "
-            "of its own, a layout like `{workspace}-pr-*/*.log` joins them, unless a sidecar "
+            "of its own, a layout like `{workspace}-pr-*/*` joins them, unless a sidecar "
             "gives that name."
         )
     return "The workspaces that ran both versions have too few first attempts on one of them."
