@@ -14,6 +14,20 @@ def test_an_example_is_found_as_its_own_event(event):
     assert found.lastgroup == event.name
 
 
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("After the apply operation, the provider still indicated", "detail"),
+        ('Provider "aws" planned an invalid value for', "detail"),
+        ("This plan was saved to: tfplan", "plan_saved"),
+    ],
+)
+def test_an_events_other_wordings_are_found_and_read(line, name):
+    assert ANY_EVENT.match(f"\n{line}\n").lastgroup == name
+    for before in ("", plan(), final_plan()):
+        assert len(runs_in(f"{before}\n{line}\n")) <= 2
+
+
 def test_every_handler_reads_its_example():
     for event in EVENTS:
         for before in ("", plan(), final_plan()):

@@ -137,7 +137,7 @@ def _cautions(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[st
             f"A like fault now fails {list_in_words(evidence.renamed_in, 3)} under another "
             "message, as a changed file does from Terraform 1.13. That is no improvement."
         )
-    last = sides.runs[sides.runs["command"] != "plan"].drop_duplicates("sequence", keep="last")
+    last = sides.last_runs
     stuck = last.loc[last["failed"] & (last["side"] == "new"), "workspace"].dropna()
     stuck = stuck[~stuck.isin([*broken["workspace"], *evidence.one_offs.index])]
     if names := list_in_words(stuck.unique(), 3):

@@ -90,6 +90,11 @@ class Sides:
         )
 
     @cached_property
+    def last_runs(self) -> pd.DataFrame:
+        """The last of `runs` in each sequence, leaving aside those that were only plans."""
+        return self.runs[self.runs["command"] != "plan"].drop_duplicates("sequence", keep="last")
+
+    @cached_property
     def perhaps_on_new(self) -> pd.Series:
         """Which applies have no version, and are not known to be from before the rollout."""
         applies = self.exposure.applies

@@ -86,7 +86,7 @@ def _doubts(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[str]
         doubts.append(
             f"Other failures are commoner on {new}: {list_in_words(evidence.risen_errors, 2)}."
         )
-    last = runs[runs["command"] != "plan"].drop_duplicates("sequence", keep="last")
+    last = sides.last_runs
     is_novel = ~last["signature"].isin(runs.loc[runs["side"] == "old", "signature"].unique())
     unplaced = last[last["failed"] & ~last["is_lock"] & is_novel & last["has_no_version"]]
     if len(unplaced):
