@@ -111,6 +111,8 @@ def test_a_forecast_does_not_hide_a_failure_of_no_version(tmp_path):
     write_days(tmp_path, "a", [PASS, PASS, refusal()])
     page = first_screen(Upgrade(tfstats.load(tmp_path), "aws", "5", "6"))
     assert "a last failed in a new way, in a log that gives no version" in repr(page)
+    assert page.result.files["upgrade.md"].startswith("**Not enough evidence. Hold")
+    assert "nobody has run" not in repr(page).lower()
 
 
 def test_one_refusal_in_a_fleet_that_makes_typos_is_not_blamed(tmp_path):

@@ -77,6 +77,19 @@ def test_a_log_dated_in_the_future_does_not_make_old_ones_fresh(tmp_path):
     assert Week(tfstats.load(tmp_path)).stale
 
 
+def test_a_log_dated_in_the_future_does_not_hide_the_newest_week(tmp_path):
+    write_days(tmp_path, "a", [PASS, FAIL])
+    future = date.today() + timedelta(days=400)
+    write_days(tmp_path, "a", [PASS], str(future))
+    history = tfstats.load(tmp_path)
+    week = Week(history)
+    assert (week.name, week.partial, list(week.failing["workspace"])) == ("2026-W10", True, ["a"])
+    page = first_screen(week)
+    assert "new-problem" in page.result.gates
+    assert f"{future}.log." in repr(page).partition("Dated in the future")[2]
+    assert Week(history.narrow(since=future)).name == f"{future:%G-W%V}"
+
+
 @pytest.mark.parametrize(
     ("workspaces", "phrase"), [(1, "could be noise"), (6, "rise is unlikely to be noise")]
 )

@@ -1,7 +1,7 @@
 """How much of the logs the numbers rest on, and whether there is anything to analyse at all."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 
@@ -11,6 +11,8 @@ from tfstats.errors import TfstatsError
 from tfstats.frames import among
 from tfstats.history import History, describe, matching, narrowing_of, trusted_times
 from tfstats.phrases import SIMULATED, count, list_in_words
+
+_CLOCK_ERROR = timedelta(days=1)  # a local time with no zone is read as UTC
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Coverage:
     incomplete_applies: int
     newest: datetime | None
     runs: int
+    future_files: list[str]  # those of the runs that are dated in the future
     undated_runs: int
     undated_left_out: int  # by a filter on dates
     dated_by_mtime: int
@@ -54,8 +57,9 @@ def coverage_of(history: History) -> Coverage:
             among(exposure.applies["workspace"][versionless], plans["workspace"]).any()
         ),
         incomplete_applies=int(incomplete.sum()),
-        newest=times.max() if times.notna().any() else None,
+        newest=newest_of(times),
         runs=len(runs),
+        future_files=list(runs.loc[in_the_future(times), "file"].unique()),
         undated_runs=int(times.isna().sum()),
         undated_left_out=int(trusted_times(whole).isna().sum()) if by_date else 0,
         dated_by_mtime=int(((runs["time_source"] == "mtime") & times.notna()).sum()),
@@ -63,6 +67,18 @@ def coverage_of(history: History) -> Coverage:
         unmatched_by_layout=int(history.files["note"].str.contains("does not match layout").sum()),
         failures_only=is_failures_only(history),
     )
+
+
+def in_the_future(times: pd.Series) -> pd.Series:
+    """Which times cannot be right, since they have not come yet."""
+    return times > datetime.now(UTC) + _CLOCK_ERROR
+
+
+def newest_of(times: pd.Series) -> datetime | None:
+    """The latest time, passing over those in the future unless there is no other."""
+    past = times[~in_the_future(times)].dropna()
+    candidates = past if len(past) else times.dropna()
+    return candidates.max() if len(candidates) else None
 
 
 def require_runs(history: History) -> None:

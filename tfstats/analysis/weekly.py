@@ -6,7 +6,13 @@ from functools import cached_property
 import pandas as pd
 
 from tfstats.analysis.comparison import Comparison, compare, tally
-from tfstats.analysis.coverage import coverage_of, is_flawed_sidecar, require_runs
+from tfstats.analysis.coverage import (
+    coverage_of,
+    in_the_future,
+    is_flawed_sidecar,
+    newest_of,
+    require_runs,
+)
 from tfstats.analysis.deprecations import outstanding_deprecations
 from tfstats.analysis.episodes import episodes_in
 from tfstats.analysis.exposure import APPLY_COMMANDS, ENDED, runs_in_order
@@ -29,7 +35,6 @@ from tfstats.times import week_of, week_start
 _WEEK = timedelta(weeks=1)
 _BASELINE = timedelta(weeks=4)
 _STALE_AFTER = timedelta(days=7)
-_CLOCK_ERROR = timedelta(days=1)  # a local time with no zone is read as UTC
 _STATUS = pd.CategoricalDtype(["new", "returning", "ongoing", "undated"], ordered=True)
 
 
@@ -179,8 +184,9 @@ class Week:
     @property
     def stale(self) -> bool:
         """Whether no run is from the last week. One that is dated in the future does not count."""
-        ages = datetime.now(UTC) - trusted_times(self.history)
-        return not ages.between(-_CLOCK_ERROR, _STALE_AFTER).any()
+        times = trusted_times(self.history)
+        is_recent = times >= datetime.now(UTC) - _STALE_AFTER
+        return not (is_recent & ~in_the_future(times)).any()
 
     @cached_property
     def _so_far(self) -> History:
@@ -224,10 +230,11 @@ def _chosen_week(history: History, name: str | None) -> datetime | None:
     """The Monday of the week that `name` asks for, or None for all the logs."""
     times = trusted_times(history).dropna()
     name = str(name or "").strip().lower()
-    if name == "all" or (not name and times.empty):
+    if name == "all":
         return None
     if not name:
-        return week_start(week_of(times.max()))
+        newest = newest_of(times)
+        return week_start(week_of(newest)) if newest else None
     start = week_start(week_of(datetime.now(UTC) - _WEEK) if name == "last" else name.upper())
     if times.empty:
         raise TfstatsError(f"no run has a date, so none is in {week_of(start)}; see --trust-mtime")

@@ -8,7 +8,7 @@ from tfstats.analysis.coverage import Coverage, reading_remarks, unmatched_filte
 from tfstats.analysis.known_issues import KnownIssue, flaws_of
 from tfstats.history import History, narrowing_of
 from tfstats.pages.section import Section
-from tfstats.phrases import count, percent
+from tfstats.phrases import count, list_in_words, percent
 from tfstats.publishing.result import Result
 
 _GOOD_ENOUGH = 0.9
@@ -46,6 +46,11 @@ class Screen:
     def __post_init__(self) -> None:
         if self.rests_on.failures_only:
             self.notices.insert(0, _FAILURES_ONLY)
+        if future := self.rests_on.future_files:
+            self.notices.append(
+                "Dated in the future, so perhaps in the wrong week and order: "
+                f"{list_in_words(future, 3)}."
+            )
         self.notices += flaws_of(self.issues)
 
     def section(

@@ -25,7 +25,9 @@ def first_screen(upgrade: Upgrade) -> Section:
     review, forecast = upgrade.review, _forecast(upgrade)
     name = VERDICT_NAMES[review.verdict]
     is_news = not review.at_risk["workspace"].isin(review.broken["workspace"]).all()
-    if upgrade.sides.new_runs.empty:
+    # A forecast of no trouble must not lead while a failure may have been on the new version.
+    is_doubtful_calm = review.at_risk.empty and upgrade.sides.failing_with_no_version
+    if upgrade.sides.new_runs.empty and not is_doubtful_calm:
         headline = f"{forecast}."
         paragraphs = [_FORECAST, f"{name} for a verdict: nobody has run {upgrade.new} yet."]
         if not review.more_new_applies:  # something else is amiss, such as a failure of no version

@@ -95,6 +95,14 @@ class Sides:
         return self.runs[self.runs["command"] != "plan"].drop_duplicates("sequence", keep="last")
 
     @cached_property
+    def failing_with_no_version(self) -> list[str]:
+        """The workspaces whose last run gives no version, and failed as none did on the old."""
+        runs, last = self.runs, self.last_runs
+        is_novel = ~last["signature"].isin(runs.loc[runs["side"] == "old", "signature"].unique())
+        failing = last[last["failed"] & ~last["is_lock"] & is_novel & last["has_no_version"]]
+        return list(failing["workspace"].fillna("An unnamed workspace").unique())
+
+    @cached_property
     def perhaps_on_new(self) -> pd.Series:
         """Which applies have no version, and are not known to be from before the rollout."""
         applies = self.exposure.applies

@@ -76,7 +76,7 @@ def _why_worse(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> str | 
 
 def _doubts(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[str]:
     """The failures that are no proof against the upgrade, but that rule out good news."""
-    doubts, new, runs = [], sides.new_label, sides.runs
+    doubts, new = [], sides.new_label
     if len(broken):
         doubts.append(
             f"{list_in_words(broken['workspace'], 3)} failed on {new} and "
@@ -86,11 +86,8 @@ def _doubts(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[str]
         doubts.append(
             f"Other failures are commoner on {new}: {list_in_words(evidence.risen_errors, 2)}."
         )
-    last = sides.last_runs
-    is_novel = ~last["signature"].isin(runs.loc[runs["side"] == "old", "signature"].unique())
-    unplaced = last[last["failed"] & ~last["is_lock"] & is_novel & last["has_no_version"]]
-    if len(unplaced):
-        names = list_in_words(unplaced["workspace"].fillna("An unnamed workspace").unique(), 3)
+    if unplaced := sides.failing_with_no_version:
+        names = list_in_words(unplaced, 3)
         doubts.append(f"{names} last failed in a new way, in a log that gives no version.")
     if failures := evidence.unversioned_failures:
         doubts.append(
