@@ -284,6 +284,14 @@ def test_a_path_inside_an_archive(cli, incidents, tmp_path):
     assert (status, "holds no log prod/b.log" in err) == (2, True)
 
 
+def test_a_name_that_an_archive_holds_twice_shows_each_logs_values(incidents, tmp_path):
+    with tarfile.open(path := tmp_path / "logs.tar", "w") as archive:
+        for value in ("two", "three"):
+            archive.add(write(tmp_path, "a.log", apply(changed(".ami", "one", value))), "a.log")
+    diffs = [facts["complaints"][0]["diff"] for facts in incidents(path, "--show-values")]
+    assert sorted(diffs) == [["- one", "+ three"], ["- one", "+ two"]]
+
+
 def test_a_line_chooses_its_run_and_puts_its_incident_first(said, incidents, tmp_path):
     text = apply(True) + final_plan(address="aws_eip.a") + apply(True) + apply()
     log = write(tmp_path, "a", text)

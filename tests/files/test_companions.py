@@ -32,6 +32,12 @@ def test_a_plans_artefacts_do_not_cost_a_log_its_lock_file(tmp_path):
     assert rows(tfstats.load(tmp_path).incidents, "provider_version") == [("5.31.0",)]
 
 
+@pytest.mark.parametrize("name", ["apply-tfplan", "apply.log.backup"])
+def test_a_log_that_is_named_like_an_artefact_keeps_its_sidecar(tmp_path, name):
+    write(tmp_path, name, BARE, workspace="prod")
+    assert rows(tfstats.load(tmp_path).incidents, "workspace") == [("prod",)]
+
+
 @pytest.mark.parametrize("numbers", [(20260302, 20260309), (101, 102)])
 def test_a_date_or_a_builds_number_does_not_make_a_log_a_step(tmp_path, numbers):
     write(tmp_path, f"{numbers[0]}_prod.txt", init() + BARE)

@@ -72,6 +72,12 @@ def test_only_new_and_changed_logs_are_read_again(logs, cached):
     assert cached() == []
 
 
+def test_reading_one_new_log_leaves_its_folder_cached(logs, cached):
+    cached()
+    tfstats.load(write(logs, "new.log", apply()), cache=cached.folder)
+    assert cached() == ["new.log"]
+
+
 def test_another_layout_or_parser_is_never_answered_from_the_cache(cached, monkeypatch):
     cached()
     assert len(cached(layout="{workspace}/{commit}.log")) == FILES

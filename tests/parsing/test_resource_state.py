@@ -72,6 +72,16 @@ def test_the_state_follows_from_what_the_run_did(case):
     assert states_in(text) == [state]
 
 
+@pytest.mark.parametrize("planned_apart", [False, True])
+@pytest.mark.parametrize(("progress", "status"), [("", "started"), (CREATED, "done")])
+def test_a_replacement_is_done_only_once_it_is_created(tmp_path, planned_apart, progress, status):
+    logs = [replacing() + SAVED, DESTROYING + GONE + progress + final_plan(address="aws_eip.a")]
+    for day, text in enumerate(logs if planned_apart else ["".join(logs)], 1):
+        write(tmp_path, str(day), text, started_at=f"2026-03-0{day}", commit="a", workspace="b")
+    changes = tfstats.load(tmp_path).changes
+    assert rows(changes[changes["address"] == WEB], "action", "status")[-1] == ("replace", status)
+
+
 def test_a_retry_has_a_state_of_its_own():
     text = replacing() + DESTROYING + GONE + FAILS + plan(verb="will be created") + FAILS
     assert states_in(text) == ["destroyed", "untouched"]

@@ -11,8 +11,12 @@ SIDECAR = ".meta.json"
 LOCK_FILE = ".terraform.lock.hcl"
 TOOL_FOLDERS = {".git", ".terraform", ".terragrunt-cache", ".ipynb_checkpoints", ".tfstats"}
 
-_NEVER_LOGS = (SIDECAR, LOCK_FILE, "tfplan", ".tfstate", ".backup", ".DS_Store", "README.md")
-_RARELY_LOGS = (*_NEVER_LOGS, *CONFIGURATION)
+_COMPANIONS = (SIDECAR, LOCK_FILE)
+_RARELY_LOGS = (
+    *_COMPANIONS,
+    *CONFIGURATION,
+    *("tfplan", ".tfstate", ".backup", ".DS_Store", "README.md"),
+)
 _ARTEFACT = re.compile(r"\..*|.*\.(?:plan|bin)|(?:tf)?plan\.(?:json|out|cache)|outputs?\.json")
 # A job or step by its place in the run. GitHub's older logs give a job a negative number.
 _NUMBERED = re.compile(r"(?P<folder>(?:.*/)?)(?P<number>-\d+|\d{1,3})_(?P<name>[^/]+)\.txt")
@@ -58,7 +62,7 @@ def pair(files: Mapping[str, FileInfo]) -> dict[str, Companions]:
             sidecar=_sidecar(path, files), lock=locks.get(path)
         )
         for path, info in files.items()
-        if not info.unread and not path.endswith(_NEVER_LOGS)
+        if not info.unread and not path.endswith(_COMPANIONS)
     }
     attached = {*locks.values(), *(companions.sidecar for companions in paired.values())}
     for path in files.keys() - paired.keys() - attached:

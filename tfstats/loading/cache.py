@@ -21,6 +21,7 @@ import pyarrow.parquet as pq
 MAX_BYTES = 2**30
 MAX_IDLE_SECONDS = 90 * 24 * 3600
 _MAX_SHARDS = 8
+_FEW_LOGS = 100
 _PACKAGE = Path(__file__).parent.parent
 _OURS = re.compile(r"tfstats-[0-9a-f]{16}-(?:[0-9a-f]{24}\.parquet|\w+\.tmp)")
 
@@ -62,7 +63,8 @@ class Cache:
 
         The first shard is `whole` too, because its order saves the next load a sort.
         """
-        if not fresh:
+        # A look at a few logs, which are quick to read again, must not displace their folder's.
+        if not fresh or (whole and len(whole) < min(_FEW_LOGS, self._stored / 2)):
             return
         with contextlib.suppress(OSError, pa.ArrowException):
             rows = pa.concat_tables(fresh)

@@ -50,6 +50,13 @@ def parse_members(entry: Entry) -> list[ParsedMember]:
     return parsed
 
 
+def unique_label(name: str, taken: Counter[str]) -> str:
+    """A log's label, numbered if its archive holds the name twice. It is added to `taken`."""
+    label = file_label(name)
+    taken[label] += 1
+    return label if taken[label] == 1 else f"{label} ({taken[label]})"
+
+
 def _parse(member: Member) -> ParsedMember:
     if member.blocks is None:
         return member, None
@@ -175,13 +182,7 @@ class _EntryReader:
             locked=locked,
         )
         note = "does not match layout" if facts is None else None
-        self.rows += log_rows(self._unique_label(name), log, provenance, note)
-
-    def _unique_label(self, name: str) -> str:
-        """A log's label, numbered if its archive holds the name twice."""
-        label = file_label(name)
-        self._labels[label] += 1
-        return label if self._labels[label] == 1 else f"{label} ({self._labels[label]})"
+        self.rows += log_rows(unique_label(name, self._labels), log, provenance, note)
 
     def _add_sidecar(self, prefix: str, file: Member) -> Sidecar:
         """What a sidecar says. Its own row is added."""

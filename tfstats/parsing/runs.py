@@ -26,6 +26,7 @@ _LATE_RUNS = 4
 # These print the lines of a plan's refresh, and count as runs only if they fail.
 _STATE_COMMANDS = ("import", "refresh")
 _COMMANDS = ("plan", "apply", "destroy", "test", *_STATE_COMMANDS)
+_HALF_REPLACED = ("replace", "destroyed")  # and the new object is still to come
 
 
 class RunTracker:
@@ -277,7 +278,8 @@ class RunTracker:
                 change.action = action
             change.status = status
         elif status != "ongoing" and change.status != "failed":
-            change.status = status
+            is_half_done = status == "done" and (change.action, change.work) == _HALF_REPLACED
+            change.status = "started" if is_half_done else status
             if seconds is not None:
                 change.seconds = seconds + (change.seconds or 0)
 

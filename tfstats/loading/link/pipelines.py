@@ -145,9 +145,12 @@ def _by_time(rows: pd.DataFrame, times: pd.Series, by: list[str]) -> pd.DataFram
 def _add_planned_changes(tables: Tables, planned: pd.DataFrame) -> None:
     """Set the actions of the changes that an apply shows, and add those that it does not."""
     changes, key = tables["changes"], ["run_id", "address"]
-    actions = look_up(changes, planned, key, ["action"])["action"]
+    found = look_up(changes, planned, key, ["action", "outcome"])
+    actions = found["action"]
     # What the apply shows stands, but it shows a replacement only as its halves.
     is_half = (actions == "replace") & changes["action"].isin(["create", "delete"])
+    lacks_create = is_half & (changes["action"] == "delete") & (changes["status"] == "done")
+    changes.loc[lacks_create & (found["outcome"] != "succeeded"), "status"] = "started"
     changes["action"] = changes["action"].mask(is_half | changes["action"].isna(), actions)
     unseen = planned[look_up(planned, changes, key, ["status"])["status"].isna()]
     unseen = unseen.assign(status=unseen["status"].mask(unseen["outcome"] == "succeeded", "done"))
