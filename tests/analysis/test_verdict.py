@@ -13,8 +13,10 @@ from logbook import (
     OTHER_ERROR,
     PASS,
     SAVED,
+    after_apply,
     apply,
     diagnostic,
+    final_plan,
     init,
     plan,
     refusal,
@@ -35,6 +37,7 @@ NEW = "6.0.0"
 PASS_NEW, FAIL_NEW = apply(False, NEW), apply(True, NEW)
 REFUSED, PLANNED = init(NEW) + refusal(), init(NEW) + plan() + SAVED
 BOOM = OTHER_ERROR.replace("5.40.0", NEW)
+IDLE = init(NEW) + COMPLETE.replace("1 changed", "0 changed")
 HUNG = PASS_NEW.partition("aws_instance.web: Modifications complete")[0]
 
 
@@ -54,7 +57,11 @@ def review_with(folder, *own, others=(PASS,) * 30 + (PASS_NEW,) * 30):
         ([BOOM] * 3, "worse", True),
         ([FAIL_NEW, FAIL_NEW, PASS], "worse", True),  # rolled back
         ([FAIL_NEW, PLANNED] * 3, "worse", True),  # a good plan mends no apply
-        ([init(NEW) + COMPLETE.replace("1 changed", "0 changed"), *[FAIL_NEW] * 3], "worse", True),
+        ([IDLE, *[FAIL_NEW] * 3], "worse", True),
+        ([BOOM, IDLE] * 3, "worse", True),  # nor does giving up the change
+        ([BOOM, IDLE], "no_worse", False),  # one failure, which left its retry nothing to do
+        ([BOOM, IDLE, BOOM], "not_enough_evidence", True),
+        ([IDLE, HUNG, HUNG], "not_enough_evidence", False),
         ([PASS_NEW, *[BOOM] * 6], "worse", True),
         ([PLANNED, BOOM, BOOM, BOOM, REFUSED], "worse", True),  # nor does a later failed plan
         ([BOOM], "not_enough_evidence", True),  # may be chance, but is no green
@@ -105,6 +112,50 @@ def test_failures_that_lost_their_version_are_neither_better_nor_gone(tmp_path):
     assert upgrade.review.verdict == "not_enough_evidence"
     assert "36 first attempts failed in logs that give no version" in upgrade.review.reason
     assert upgrade.problems["status"].tolist() == ["untested"]
+
+
+def test_another_providers_new_failures_rule_out_a_green(tmp_path):
+    other = init(NEW) + plan("kubernetes_secret.a") + final_plan(address="kubernetes_secret.a")
+    review = review_with(tmp_path, others=[PASS] * 30 + [PASS_NEW, other, PASS_NEW] * 15)
+    assert review.verdict == "not_enough_evidence"
+    assert "commoner on 6.x: kubernetes_secret.ami" in review.reason
+
+
+@pytest.mark.parametrize(
+    ("renamed", "verdict"),
+    [
+        ([FAIL_NEW] * 20, "not_enough_evidence"),
+        ([REFUSED] * 5, "not_enough_evidence"),
+        ([FAIL_NEW] * 2, "no_worse"),  # as from a pull request that was dropped
+        ([*[BOOM] * 5, PASS_NEW], "no_worse"),
+    ],
+)
+def test_a_workspace_that_has_only_failed_under_a_new_name(tmp_path, renamed, verdict):
+    write_days(tmp_path, "renamed", renamed, "2026-04-02")
+    review = review_with(tmp_path)
+    assert (review.verdict, len(review.broken)) == (verdict, 0)
+    assert ("renamed kept failing on 6.x" in review.reason) == (verdict != "no_worse")
+
+
+@pytest.mark.parametrize(
+    ("afterwards", "has_stopped"),
+    [
+        (PASS_NEW, True),
+        (HUNG, False),
+        (FAIL_NEW + final_plan(".alias: was known, but now unknown"), False),  # keyed on (action)
+        (init(NEW) + plan() + after_apply(".ami: was null, but now cty.True"), False),
+    ],
+)
+def test_a_problem_that_went_out_of_sight_has_not_stopped(tmp_path, afterwards, has_stopped):
+    for name in "abc":
+        write_days(tmp_path, name, [PASS, FAIL, PASS] * 10 + [PASS_NEW, afterwards, PASS_NEW] * 20)
+    history = tfstats.load(tmp_path)
+    problem = history.incidents["problem_id"].iloc[0]
+    upgrade = Upgrade(history, "aws", "5", "6")
+    status = upgrade.problems.set_index("problem_id").loc[problem, "status"]
+    assert (upgrade.review.verdict in ("better", "no_worse")) == has_stopped
+    assert status == ("gone" if has_stopped else "untested")
+    assert tfstats.onset(history, problem).first_fixed == (NEW if has_stopped else None)
 
 
 def test_a_forecast_does_not_hide_a_failure_of_no_version(tmp_path):

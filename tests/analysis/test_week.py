@@ -1,13 +1,16 @@
 """The facts of one week."""
 
+import re
 from datetime import date, timedelta
 
 import pytest
 from logbook import (
+    COMPLETE,
     FAIL,
     OTHER_ERROR,
     PASS,
     apply,
+    diagnostic,
     refusal,
     rows,
     write,
@@ -18,6 +21,9 @@ import tfstats
 from tfstats import TfstatsError
 from tfstats.analysis.weekly import Week
 from tfstats.pages import first_screen
+
+CUT_OFF = PASS.partition("aws_instance.web: Modifications complete")[0]
+IDLE = COMPLETE.replace("1 changed", "0 changed")
 
 
 def test_since_never_makes_an_old_problem_new(tmp_path):
@@ -99,6 +105,54 @@ def test_a_retry_storm_is_no_rise_but_many_workspaces_are(tmp_path, workspaces, 
             tmp_path, f"ws{number}", [PASS] * 28 + [FAIL if number < workspaces else PASS] * 7
         )
     assert phrase in repr(first_screen(Week(tfstats.load(tmp_path))))
+
+
+@pytest.mark.parametrize(
+    ("this_week", "has_fallen"),
+    [
+        ([PASS] * 7, True),
+        ([CUT_OFF, CUT_OFF, PASS] * 2 + [PASS], False),
+        ([OTHER_ERROR, OTHER_ERROR, PASS] * 2 + [PASS], False),
+    ],
+)
+def test_failures_that_only_went_out_of_sight_are_no_fall(tmp_path, this_week, has_fallen):
+    for number in range(8):
+        write_days(tmp_path, f"ws{number}", [PASS, FAIL, PASS, PASS] * 7 + this_week)
+    write_days(tmp_path, "drift", [IDLE] * 7, "2026-03-30")
+    for number in range(150):  # a new drift check must not dilute the failures
+        write(tmp_path, f"drift/{number}.log", IDLE + str(number), started_at="2026-03-31")
+    text = repr(first_screen(Week(tfstats.load(tmp_path))))
+    assert ("fall is unlikely" in text, "no improvement" in text) == (has_fallen, not has_fallen)
+
+
+def test_a_rate_that_rose_is_never_called_a_fall(tmp_path):
+    for number in range(8):
+        before = [OTHER_ERROR, FAIL, PASS, PASS] * 7
+        write_days(tmp_path, f"ws{number}", before + [FAIL if number < 3 else PASS] * 7)
+    assert "more retries did, so this is no" in repr(first_screen(Week(tfstats.load(tmp_path))))
+
+
+@pytest.mark.parametrize("flaw", [None, CUT_OFF.encode(), b"\x1f\x8b\x08 damaged"])
+def test_a_week_is_green_only_if_all_its_applies_were_read_to_the_end(tmp_path, flaw):
+    write_days(tmp_path, "a", [PASS] * 3)
+    if flaw:
+        write(tmp_path, "a/flawed.log", flaw, started_at="2026-03-03", workspace="a")
+    page = first_screen(Week(tfstats.load(tmp_path)))._repr_html_()
+    assert bool(re.search(r'class="[^"]*\bgood\b', page)) == (flaw is None)
+
+
+def test_a_new_invalid_plan_trips_the_gate(tmp_path):
+    invalid = "$ terraform plan\n" + diagnostic(
+        "Error: Provider produced invalid plan",
+        'Provider "registry.terraform.io/hashicorp/aws" planned an invalid value for '
+        "aws_instance.web.ami: planned value cty.True does not match config value cty.False.",
+    )
+    write_days(tmp_path, "a", [*[PASS] * 7, invalid, *[PASS] * 6, invalid])
+    history = tfstats.load(tmp_path)
+    first, second = (first_screen(Week(history, week)).result for week in ("2026-W11", None))
+    assert first.gates["new-problem"] == "new this week: aws_instance.ami"
+    assert "an invalid plan for `aws_instance.ami`" in first.files["weekly.md"]
+    assert "new-problem" not in second.gates
 
 
 def test_an_undated_failure_is_never_hidden_by_a_clean_week(tmp_path):

@@ -134,6 +134,21 @@ def episodes_of(exposure: Exposure, incidents: pd.DataFrame) -> Episodes:
     return Episodes(pd.Series(independent), pd.Series(begins), exposure, found)
 
 
+def repeated_by(incidents: pd.DataFrame, inconsistencies: pd.DataFrame) -> pd.DataFrame:
+    """The `problem_id` and `run` for each of `Episodes.inconsistencies` that repeats a problem.
+
+    That goes by resource type and attribute. A problem's id would change with the kind of error,
+    with one more attribute, or with an engine that adds the provider's namespace.
+    """
+    fault = ["resource_type", "key_attribute"]
+    faults = pd.concat(
+        inconsistencies[["run", "resource_type"]].assign(key_attribute=inconsistencies[column])
+        for column in ("attribute", "_key_attribute")
+    )
+    problems = incidents[["problem_id", *fault]].drop_duplicates()
+    return problems.merge(faults.drop_duplicates(), on=fault)[["problem_id", "run"]]
+
+
 def _rows(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
     return zip(*(table[column].tolist() for column in columns), strict=True)
 

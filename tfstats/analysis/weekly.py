@@ -15,7 +15,7 @@ from tfstats.analysis.coverage import (
 )
 from tfstats.analysis.deprecations import outstanding_deprecations
 from tfstats.analysis.episodes import episodes_in
-from tfstats.analysis.exposure import APPLY_COMMANDS, ENDED, runs_in_order
+from tfstats.analysis.exposure import APPLY_COMMANDS, runs_in_order
 from tfstats.analysis.failures import LOOKALIKES, account_of, failed_runs
 from tfstats.analysis.known_issues import KnownIssuesPath, read_known_issues
 from tfstats.analysis.onset.finding import onsets_in
@@ -67,6 +67,9 @@ class Week:
         failed = failed_runs(history)
         self.failed_runs = failed[self._within(failed["time"])]
         self.lookalikes = int(self.failed_runs["reason"].isin(LOOKALIKES).sum())
+        is_cut_off = history.runs["outcome"] == "incomplete"
+        is_apply = history.runs["command"].isin(APPLY_COMMANDS)
+        self.cut_off = int((is_cut_off & is_apply & self._within(trusted_times(history))).sum())
         self.undated_failed = int(failed["time"].isna().sum())
         self.undated_affected = int((applies["affected"] & applies["time"].isna()).sum())
 
@@ -86,11 +89,7 @@ class Week:
         elsewhere = ~seen["problem_id"].isin(seen.loc[this_week, "problem_id"].unique())
         listed = seen[this_week | (elsewhere & seen["started_at"].isna())]
         table = with_stories(problems_of(listed, self._episodes, self.issues), seen)
-        if self.start:
-            table = self._with_status(table, self.start).sort_values("status", kind="stable")
-        else:
-            table = table.assign(status=pd.Series(dtype=_STATUS), newly_logged=False)
-        return onsets_in(self._so_far).added_to(table)
+        return onsets_in(self._so_far).added_to(self._with_status(table, "apply"))
 
     @cached_property
     def destroyed(self) -> pd.DataFrame:
@@ -121,10 +120,10 @@ class Week:
 
     @cached_property
     def invalid_plans(self) -> pd.DataFrame:
-        """`tfstats.problems` for what stopped this week's plans, or undated ones."""
+        """`tfstats.problems` for this week's invalid plans, and undated ones, with a `status`."""
         seen = self.incidents[self.incidents["phase"] == "plan"]
         listed = seen[self._within(seen["started_at"]) | seen["started_at"].isna()]
-        return problems_of(listed, self._episodes, self.issues)
+        return self._with_status(problems_of(listed, self._episodes, self.issues), "plan")
 
     @cached_property
     def workspaces(self) -> pd.DataFrame:
@@ -166,10 +165,13 @@ class Week:
 
     @cached_property
     def fewer_runs_failed(self) -> bool:
-        """Whether a smaller share of runs failed than in the four weeks before, for any reason."""
+        """Whether a smaller share of runs than before failed, for any reason, or was cut off."""
         runs, times = self.history.runs, trusted_times(self.history)
-        counted = runs["outcome"].isin(ENDED) & (runs["command"] != "plan")
-        now, failed = self._within(times), runs["outcome"] == "failed"
+        failed = runs["outcome"].isin(["failed", "incomplete"])
+        # More runs that change nothing, as from a new drift check, would only dilute the share.
+        applies = self._episodes.exposure.applies
+        changed = among(runs["run_id"], applies.loc[applies["exposed"], "run_id"])
+        counted, now = (failed | changed) & (runs["command"] != "plan"), self._within(times)
         before = self._within(times, _BASELINE + _WEEK) & ~now
         return bool(failed[counted & now].mean() < failed[counted & before].mean())
 
@@ -202,10 +204,13 @@ class Week:
         end = self.start + _WEEK
         return (times >= end - length) & (times < end)
 
-    def _with_status(self, table: pd.DataFrame, start: datetime) -> pd.DataFrame:
-        """This week's problems, judged against every earlier run, whatever `since` says."""
+    def _with_status(self, table: pd.DataFrame, phase: str) -> pd.DataFrame:
+        """This week's problems, the new first, judged against earlier runs whatever `since` is."""
+        start = self.start
+        if not start or table.empty:
+            return table.assign(status=pd.Series(dtype=_STATUS), newly_logged=False)
         seen = self.incidents if self._earlier is self.history else dated_incidents(self._earlier)
-        seen = seen[seen["phase"] == "apply"]
+        seen = seen[seen["phase"] == phase]
         times, ids = seen["started_at"], table["problem_id"]
         table = with_first_sightings(table, seen)
         recent = seen.loc[(times >= start - _BASELINE) & (times < start), "problem_id"].unique()
@@ -223,7 +228,7 @@ class Week:
         return table.assign(
             status=status.astype(_STATUS),
             newly_logged=(status == "new") & (no_past | also_undated),
-        )
+        ).sort_values("status", kind="stable")
 
 
 def _chosen_week(history: History, name: str | None) -> datetime | None:

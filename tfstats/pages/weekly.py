@@ -106,8 +106,10 @@ def _failed_not_plans(week: Week) -> pd.DataFrame:
 def _tone(week: Week) -> str:
     if week.total["affected"] or week.lookalikes or len(week.failing):
         return "bad"
-    doubts = len(week.failed_runs) + week.undated_failed + week.workspaces["incomplete"].sum()
-    return "good" if week.total["applies"] and not doubts else ""
+    failed = len(week.failed_runs) + week.undated_failed
+    cut_off = week.cut_off + week.workspaces["incomplete"].sum()
+    unread = (week.history.files["status"] == "unreadable").sum()
+    return "good" if week.total["applies"] and not (failed or cut_off or unread) else ""
 
 
 def _context(week: Week) -> list[str]:
@@ -126,7 +128,10 @@ def _context(week: Week) -> list[str]:
             lines.append(_noise(week))
     if total["applies"] and not total["affected"] and not week.lookalikes:
         lines.append(f"That many applies still allow a rate of up to {percent(total['high'])}.")
-    return [*lines, _all_failures(week)]
+    lines.append(_all_failures(week))
+    if week.cut_off:
+        lines.append(f"A failure may be hidden in {count(week.cut_off, 'apply')} with no ending.")
+    return lines
 
 
 def _all_failures(week: Week) -> str:
@@ -150,7 +155,9 @@ def _noise(week: Week) -> str:
     if week.lookalikes and test.direction != "higher":
         return "With failures under another message, the two cannot be compared."
     if test.direction == "lower" and not week.fewer_runs_failed:
-        return "But runs fail as often as before, on other errors, so this is no improvement."
+        return "But as many runs fail on other errors, or are cut off, so this is no improvement."
+    if test.direction == "lower" and week.total["rate"] >= week.before["rate"]:
+        return "Fewer first attempts failed, but more retries did, so this is no improvement."
     if not test.workspaces:
         return "Retries aside, no workspace applied in both periods, so this could be noise."
     if not test.direction:
@@ -173,6 +180,9 @@ def _notices(week: Week) -> list[str]:
             f"{count(coverage.runs, 'run')}; {week.undated_failed:,} of those failed, "
             f"{week.undated_affected:,} on an inconsistency. `--week all` reports on all the logs."
         )
+    if names := _new(week.invalid_plans):
+        quoted = list_in_words((f"`{name}`" for name in names), 3)
+        notices.append(f"New this week, and in no rate: an invalid plan for {quoted}.")
     if doubtful := int(week.problems["newly_logged"].sum()):
         notices.append(
             f"For {count(doubtful, 'problem')}, “new” may only mean newly logged: no earlier run "
@@ -200,10 +210,14 @@ def _deprecations(week: Week) -> list[str]:
 def _gates(week: Week) -> dict[str, str]:
     """Each `--fail-on` gate that would trip, and why."""
     gates = {}
-    new = records(week.problems[week.problems["status"] == "new"])
-    if new:
-        subjects = (subject_of(row["resource_type"], row["key_attribute"]) for row in new)
-        gates["new-problem"] = f"new this week: {list_in_words(subjects)}"
+    if new := _new(week.problems) + _new(week.invalid_plans):
+        gates["new-problem"] = f"new this week: {list_in_words(new)}"
     if week.stale:
         gates["stale"] = "no log is dated within the last 7 days"
     return gates
+
+
+def _new(problems: pd.DataFrame) -> list[str]:
+    """The names of the problems that were first seen in this week."""
+    new = records(problems[problems["status"] == "new"])
+    return [subject_of(row["resource_type"], row["key_attribute"]) for row in new]

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfstats.analysis.episodes import Episodes, episodes_in
-from tfstats.analysis.failures import LOOKALIKES, failed_runs
 from tfstats.analysis.once import once_per_history
 from tfstats.analysis.onset import axes
 from tfstats.analysis.onset.differences import differences
+from tfstats.analysis.onset.hidden import HiddenFailures
 from tfstats.analysis.onset.windows import Trials, Window, weigh
 from tfstats.errors import TfstatsError
 from tfstats.frames import Record, records
@@ -65,6 +65,7 @@ class Onsets:
         self._exposure, self._episodes = episodes.exposure, episodes
         self._provider_axes: dict[str | None, axes.Axis] = {}
         self._found: dict[str, Onset | None] = {}
+        self._hidden_failures = HiddenFailures(episodes)
 
     def of(self, problem_id: str) -> Onset:
         return self._weighed(problem_id) or self._too_few(problem_id)
@@ -108,12 +109,12 @@ class Onsets:
         problem = self._problems[problem_id]
         exposed = self._exposed(problem, episodes)
         trials = self._trials(exposed, episodes)
-        may_end = not self._moved_to_another_message(episodes)
+        hidden = self._hidden_failures.of(problem_id, episodes)
         provider = self._provider_axis(problem["provider"])
         weighed = [
             (window, prior)
             for axis, prior in [(provider, 1), *self._other_axes(problem["modules"])]
-            if (window := weigh(axis, trials, may_end=may_end))
+            if (window := weigh(axis, trials, may_end=not hidden))
         ]
         if not weighed:
             return Onset("unclear", "the logs have too few dates or versions to tell when it began")
@@ -126,7 +127,7 @@ class Onsets:
             if len(episodes) < _EPISODES_FOR_STEADY or change > np.log(_ODDS_OF_HINT):
                 return None
             steady = f"no version or date changes its rate, over {count(len(episodes), 'episode')}"
-            return Onset(None, steady + ("" if may_end else "; it now fails under another message"))
+            return Onset(None, f"{steady}; {hidden}" if hidden else steady)
 
         beliefs = np.exp(logs - change)
         best = windows[int(beliefs.argmax())]
@@ -214,15 +215,6 @@ class Onsets:
         places = np.unique(self._places[runs], return_inverse=True)[1]
         return Trials(runs, places, np.isin(runs, episodes["first"]))
 
-    def _moved_to_another_message(self, episodes: pd.DataFrame) -> bool:
-        """Whether a workspace failed on a like fault after it last had this problem."""
-        if self._lookalikes.empty:
-            return False
-        last = self._exposure.applies.loc[episodes["last"], ["workspace", "time"]]
-        last = last.groupby("workspace", dropna=False).max().reset_index()
-        both = last.merge(self._lookalikes, on="workspace", suffixes=("", "_alike"))
-        return not (both["time_alike"] <= both["time"]).all()
-
     def _provider_axis(self, provider: str | None) -> axes.Axis:
         if provider not in self._provider_axes:
             self._provider_axes[provider] = axes.provider_axis(self._exposure, provider)
@@ -272,11 +264,6 @@ class Onsets:
     @cached_property
     def _places(self) -> NDArray[np.intp]:
         return self._exposure.applies["workspace"].factorize(use_na_sentinel=False)[0]
-
-    @cached_property
-    def _lookalikes(self) -> pd.DataFrame:
-        failed = failed_runs(self._exposure.history)
-        return failed.loc[failed["reason"].isin(LOOKALIKES), ["workspace", "time"]]
 
 
 def _at(axis: axes.Axis, step: int) -> str:

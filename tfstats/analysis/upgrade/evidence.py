@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tfstats.analysis.comparison import compare, pooled, tally
+from tfstats.analysis.episodes import repeated_by
+from tfstats.analysis.exposure import APPLY_COMMANDS
 from tfstats.analysis.failures import LOOKALIKES
 from tfstats.analysis.intervals import wilson
 from tfstats.analysis.odds import odds
@@ -79,17 +81,28 @@ class Evidence:
     def gone(self) -> list[str]:
         """The problems that the new version has had every chance to show, and has not."""
         sides = self._sides
-        late = sides.incidents["run"].map(sides.on_new | sides.perhaps_on_new).astype(bool)
-        # Not by id, which changes when a later engine adds the provider's namespace.
-        fault = ["resource_type", "kind", "key_attribute"]
-        recurring = sides.incidents.merge(sides.incidents.loc[late, fault].drop_duplicates())
-        absent = ~self._kept["problem_id"].isin(recurring["problem_id"].unique())
+        if self.more_are_cut_off:
+            return []
+        fatal = sides.of_provider(sides.episodes.inconsistencies)
+        late = fatal[fatal["run"].map(sides.on_new | sides.perhaps_on_new).astype(bool)]
+        absent = ~self._kept["problem_id"].isin(repeated_by(sides.incidents, late)["problem_id"])
         return [
             str(problem)
             for problem, own in self._kept[absent].groupby("problem_id")
             if odds(0, 1, own["share"], (1 / 10, 1 / 100)) >= OVERWHELMING
             and not own["workspace"].isin(self.renamed_in).any()
         ]
+
+    @cached_property
+    def more_are_cut_off(self) -> bool:
+        """Whether applies lose their ending, and so any error, far more on the new version."""
+        sides, runs = self._sides, self._sides.history.runs
+        is_new = among(runs["run_id"], sides.new_runs)
+        is_placed = is_new | among(runs["run_id"], sides.old_runs)
+        is_apply = runs["command"].isin(APPLY_COMMANDS)
+        applies = _with_shares(runs.assign(is_new=is_new)[is_placed & is_apply], ["workspace"])
+        cut_off = applies[applies["outcome"] == "incomplete"]
+        return odds(cut_off["is_new"], 1, cut_off["share"], (3, *_NEW_BUG)) >= STRONG
 
     @cached_property
     def unversioned_failures(self) -> int:
@@ -128,8 +141,8 @@ class Evidence:
         runs = runs.assign(number=runs.groupby(attempt).ngroup())[~is_retry]
         runs["is_new"] = runs["side"] == "new"
         attempts = _with_shares(runs.drop_duplicates("number"), ["workspace"])
-        # An invalid plan is in no episode, so it is weighed here with the other errors.
-        in_episodes = among(runs["run_id"], self._sides.exposure.incidents["run_id"])
+        # Invalid plans and other providers' problems are in no episode, so they are weighed here.
+        in_episodes = among(runs["run_id"], self._sides.incidents["run_id"])
         failed = runs[runs["failed"] & ~in_episodes]
         names = failed["summary"].mask(failed["reason"] == "rejected", "refused configuration")
         errors = (

@@ -114,8 +114,8 @@ def _left_out(sides: Sides, evidence: Evidence) -> list[str]:
         )
     if evidence.effect.workspaces and (failed := (evidence.one_offs["new_episodes"] > 0).sum()):
         lines.append(
-            f"Not compared: {count(len(evidence.one_offs), 'workspace')} that ran only once or "
-            f"twice, all on {sides.new_label}; {failed:,} of them failed."
+            f"Not compared: {count(len(evidence.one_offs), 'workspace')} with only one or two "
+            f"first attempts, all on {sides.new_label}; {failed:,} of them failed."
         )
     return lines
 

@@ -74,7 +74,8 @@ class Sides:
         about = ["reason", "summary", "problem_id", "resource_type", "attribute", "line"]
         why = look_up(runs, failed_runs(self.history), ["run_id"], about)
         where = why["resource_type"].fillna("") + "." + why["attribute"].fillna("")
-        changing = self.exposure.applies.loc[self.on_old | self.on_new, "run_id"]
+        applies = self.exposure.applies
+        changing = applies.loc[self.on_old | self.on_new, "run_id"]
         return runs.join(why).assign(
             position=runs.index,
             side=pd.Series(None, runs.index, "str")
@@ -87,6 +88,7 @@ class Sides:
             is_lock=why["summary"].str.contains("state lock", case=False, na=False),
             has_no_version=~among(runs["run_id"], self._versioned_runs),
             changed_provider=among(runs["run_id"], changing),
+            changed_anything=among(runs["run_id"], applies.loc[applies["exposed"], "run_id"]),
         )
 
     @cached_property
@@ -156,8 +158,9 @@ class Sides:
     def never_finished(self) -> list[str]:
         """The workspaces with a run cut off on the new version, and none like it that ended."""
         runs = self.history.runs[among(self.history.runs["run_id"], self.new_runs)]
-        applies = runs[runs["command"].isin(APPLY_COMMANDS)]
-        # A plan that ends says nothing of the apply, so applies are also judged by themselves.
+        idle = self.runs.loc[~self.runs["failed"] & ~self.runs["changed_anything"], "run_id"]
+        applies = runs[runs["command"].isin(APPLY_COMMANDS) & ~among(runs["run_id"], idle)]
+        # A run that changes nothing says nothing of one that does, so those are also judged apart.
         return sorted(_only_cut_off(runs) | _only_cut_off(applies))
 
     @cached_property

@@ -102,22 +102,44 @@ def broken_workspaces(sides: Sides, set_aside: Collection[str]) -> pd.DataFrame:
     return table.drop_duplicates("workspace", ignore_index=True)
 
 
+def stuck_newcomers(sides: Sides) -> list[str]:
+    """The workspaces that never ran the old version, perhaps as renamed, and have long failed."""
+    runs = sides.runs[sides.runs["workspace"].notna() & ~sides.runs["is_lock"]]
+    ran_old = runs["workspace"].isin(runs.loc[runs["side"] == "old", "workspace"].unique())
+    runs = runs[(runs["side"] == "new") & ~ran_old]
+    often_failed = runs.groupby("sequence")["failed"].transform("sum") >= _LONG
+    return sorted(
+        {
+            streak.last["workspace"]
+            for _, own in groupby(records(runs[often_failed]), lambda run: run["sequence"])
+            for streak in _streaks(list(own))
+            if not streak.mended and streak.length >= _LONG
+        }
+    )
+
+
 def _streaks(runs: list[Record]) -> Iterator[_Streak]:
-    """A workspace's streaks. A good plan mends a failed plan, but never a failed apply."""
+    """A workspace's streaks, in order."""
     failures: list[Record] = []
-    has_planned = has_changed = False
+    has_planned = has_changed = has_applied_since = False
     for run in runs:
         if run["failed"]:
             failures.append(run)
+            has_applied_since = False
             continue
-        if failures and (_is_apply(run) or not any(map(_is_apply, failures))):
+        # Only an apply that changes something mends a failed apply.
+        if failures and (run["changed_anything"] or not any(map(_is_apply, failures))):
             yield _Streak(failures, from_first_try=False, mended=True)
             failures = []
         if not failures:
             has_planned, has_changed = True, has_changed or run["changed_provider"]
+        has_applied_since = has_applied_since or _is_apply(run)
     if failures:
         got_through = has_changed if any(map(_is_apply, failures)) else has_planned
-        yield _Streak(failures, from_first_try=not got_through, mended=False)
+        streak = _Streak(failures, from_first_try=not got_through, mended=False)
+        # A brief fault may leave its retry nothing to do. After a long one, the change was dropped.
+        streak.mended = has_applied_since and streak.length < _PERSISTENT
+        yield streak
 
 
 def _is_apply(run: Record) -> bool:

@@ -10,6 +10,7 @@ from tfstats.analysis.failures import is_failures_only
 from tfstats.analysis.intervals import rise_interval
 from tfstats.analysis.upgrade.evidence import STRONG, Evidence
 from tfstats.analysis.upgrade.sides import Sides
+from tfstats.analysis.upgrade.stops import stuck_newcomers
 from tfstats.phrases import count, list_in_words, odds_in_words, percent, points
 
 _NEGLIGIBLE = 0.1  # of the tolerance: a rise this small needs no relative bound
@@ -82,6 +83,11 @@ def _doubts(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[str]
             f"{list_in_words(broken['workspace'], 3)} failed on {new} and "
             f"{'has' if len(broken) == 1 else 'have'} not got through since, perhaps by chance."
         )
+    if newcomers := stuck_newcomers(sides):
+        names = list_in_words(newcomers, 3)
+        doubts.append(
+            f"With no run on {sides.old_label} to compare, {names} kept failing on {new}."
+        )
     if evidence.risen_errors:
         doubts.append(
             f"Other failures are commoner on {new}: {list_in_words(evidence.risen_errors, 2)}."
@@ -97,6 +103,8 @@ def _doubts(sides: Sides, evidence: Evidence, broken: pd.DataFrame) -> list[str]
     if sides.never_finished:
         names = list_in_words(sides.never_finished, 3)
         doubts.append(f"In {names}, the logs on {new} stop before the run ends, as after a hang.")
+    elif evidence.more_are_cut_off:
+        doubts.append(f"Far more logs stop before the run ends on {new}, which may hide failures.")
     return doubts
 
 
