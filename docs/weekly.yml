@@ -36,7 +36,7 @@ jobs:
         # CHANGE terraform.yml to the workflow that runs Terraform.
         run: >
           tfstats fetch github "$GITHUB_REPOSITORY" --url "$GITHUB_API_URL" -o logs
-          --since 90d --max-minutes 90 --workflow terraform.yml
+          --since 85d --max-minutes 90 --workflow terraform.yml
           --workspace-pattern '* ({workspace})'
 
       - name: Report on last week

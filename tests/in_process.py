@@ -36,8 +36,7 @@ def run(*arguments):
 
 class InProcess(Engine):
     @classmethod
-    def execute_managed_notebook(cls, nb_man, kernel_name, on_notebook_start, **_):
-        on_notebook_start(nb_man.nb)
+    def execute_managed_notebook(cls, nb_man, kernel_name, **_):
         with fresh_shell() as shell:
             for cell in nb_man.nb.cells:
                 if cell.cell_type == "code":

@@ -5,6 +5,7 @@ import textwrap
 from datetime import date, timedelta
 from pathlib import Path
 
+from tfstats.common.addresses import implied_provider, resource_type
 from tfstats.common.frames import records
 
 LOGS = Path(__file__).parent / "logs"
@@ -31,7 +32,7 @@ def diagnostic(heading, detail, width=77):
 
 
 def final_plan(sentence=".ami: was known, but now unknown", address="aws_instance.web", width=77):
-    provider = address.split("_")[0].rpartition(".")[2]
+    provider = implied_provider(resource_type(address))
     return diagnostic(
         HEADING,
         f"When expanding the plan for {address} to include new values learned so far during apply, "

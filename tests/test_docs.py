@@ -21,7 +21,7 @@ from tfstats.common.causes import CAUSES
 from tfstats.files.sidecars import read_sidecar
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def text_of(page):

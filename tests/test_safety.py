@@ -1,14 +1,20 @@
 """Secrets stay in the logs, and log text stays text."""
 
 import csv
+import gzip
+import json
+import os
+import re
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
-from logbook import LOGS, SECRETS, apply, write
+from logbook import HISTORIES, LOGS, SECRETS, apply, final_plan, plan, write
 
 import tfstats
 from tfstats import schema
-from tfstats.common.safety import clean_url, markdown_code, web_link
+from tfstats.common.safety import clean_url, markdown_code, web_link, without_secret_keys
 
 
 @pytest.mark.parametrize(
@@ -168,3 +174,69 @@ def test_the_terminal_gets_no_escapes_or_markup(cli, tmp_path):
     assert not set(out) & set("\x1b\x07\x9b")
     assert "[bold]" in out
     assert "[red]x" in out
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "ghp_a1B2c3D4e5F6a1B2c3D4e5F6{}",
+        "AKIAIOSFODNN7EXAMPL{}",
+        "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKE{}",
+        "postgres://app:sunshine{}@db.example.com/app",
+        "Server=db;Password=sunshine{}",
+        "9f86d081884c7d659a2feaa0c55ad01{}",
+    ],
+)
+def test_a_secret_in_a_key_is_in_no_output_and_two_stay_two(cli, tmp_path, key):
+    keys = [key.format(ending) for ending in "12"]
+    addresses = [f'module.app["{key}"].aws_instance.web["{key}"]' for key in keys]
+    sentence = f'.tags["{keys[0]}"]: was known, but now unknown'
+    text = plan(*addresses) + "".join(final_plan(sentence, address, 999) for address in addresses)
+    log = write(tmp_path, "a.log", f"{text}\nError: boom\n\n  with {addresses[0]},\n")
+    history = tfstats.load(log)
+    assert history.incidents["address"].nunique() == 2
+    assert set(history.changes["address"]) == set(history.incidents["address"])
+    plain = tfstats.load(write(tmp_path, "b.log", apply('.tags["a"]: was known, but now unknown')))
+    assert set(history.incidents["problem_id"]) == set(plain.incidents["problem_id"])
+
+    cli("export", log, "-o", tmp_path / "out")
+    shown = [cli("explain", log, *option)[1] for option in ([], ["--json"], ["--markdown"])]
+    shown += [path.read_text(encoding="utf-8") for path in (tmp_path / "out").iterdir()]
+    assert [text for text in shown if keys[0] in text or keys[1] in text] == []
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "arn:aws:iam::aws:policy/AmazonEC2ContainerRegistryReadOnly",
+        "sk-network-production",
+        "roles/storage.objectViewer",
+        "serviceAccount:ci@acme-prod.iam.gserviceaccount.com",
+        "https://example.com/hooks/deploy",
+        "10.0.128.0/20",
+        "prod-eu-west-1a-private-2",
+        "stprodweu001diagnostics",
+    ],
+)
+def test_an_ordinary_key_stays(key):
+    assert without_secret_keys(f'a.b["{key}"]') == f'a.b["{key}"]'
+
+
+def test_no_output_holds_a_command_to_a_ci_runner(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    key = "a " * 45 + "::stop-commands::x ##[error]y ##vso[task.complete]"
+    log = write(tmp_path, "a.log", apply(True, address=f'aws_instance.a["{key}"]'))
+    write(tmp_path, "::error::b.log", gzip.compress(apply().encode() * 99)[:-30])
+    outputs = [cli("explain", log, *option)[1] for option in ([], ["--json"], ["--markdown"])]
+    outputs.append(cli("explain", "::error::b.log")[2])
+    assert [text for text in outputs if re.search(r"(?m)^\s*::|##(vso)?\[", text)] == []
+    assert key in json.loads(outputs[1])["incidents"][0]["address"]
+
+
+@pytest.mark.slow
+def test_markdown_is_utf8_in_any_locale():
+    case = HISTORIES / "pull-request"
+    words = ["review", case / "plans", "--history", case / "history", "--markdown"]
+    variables = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    comment = subprocess.check_output([sys.executable, "-m", "tfstats", *words], env=variables)
+    assert "→" in comment.decode("utf-8")

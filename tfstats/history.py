@@ -1,7 +1,7 @@
 """The tables that `load` returns."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import pandas as pd
 from tfstats import schema, templates
 from tfstats.common.addresses import fits_any
 from tfstats.common.formats import count, list_in_words
-from tfstats.common.frames import Tables, among, empty_table, keep_runs
+from tfstats.common.frames import Tables, among, keep_runs
 from tfstats.common.times import span
 from tfstats.errors import TfstatsError
 
@@ -37,16 +37,15 @@ class History:
     inconsistencies: pd.DataFrame
     incidents: pd.DataFrame
     errors: pd.DataFrame
+    modules: pd.DataFrame
+    deprecations: pd.DataFrame
     files: pd.DataFrame
+    _: KW_ONLY
     trust_mtime: bool = False
-    modules: pd.DataFrame = field(default_factory=lambda: empty_table("modules"), kw_only=True)
-    deprecations: pd.DataFrame = field(
-        default_factory=lambda: empty_table("deprecations"), kw_only=True
-    )
     # The history that `narrow` was called on to give this one, and the arguments of that call.
-    _narrowing: "tuple[History, dict[str, Any]] | None" = field(default=None, kw_only=True)
+    _narrowing: "tuple[History, dict[str, Any]] | None" = None
     # What to type after a command to read the same logs; None where nothing would.
-    _arguments: tuple[str, ...] | None = field(default=None, kw_only=True)
+    _arguments: tuple[str, ...] | None = None
 
     def narrow(
         self,
@@ -158,7 +157,10 @@ def narrowing_of(history: History) -> Narrowing:
 
 
 def with_earlier_runs(history: History) -> History:
-    """The history and the runs that `since` left out, lest an old problem should look new."""
+    """The history and the runs that `since` left out, lest an old problem should look new.
+
+    Those runs come as they were before `narrow`, so later edits do not reach them.
+    """
     if not history._narrowing or not any("since" in s for s in narrowing_of(history).steps):
         return history
     wider, step = history._narrowing
@@ -166,7 +168,6 @@ def with_earlier_runs(history: History) -> History:
     ever = with_earlier_runs(wider).narrow(**{**step, "since": step.get("since") and _EVER})
     known = pd.concat([unedited["run_id"], history.runs["run_id"]])
     earlier = keep_runs(tables_of(ever), ~among(ever.runs["run_id"], known))
-    _repeat_edits(earlier, unedited, history)
     del earlier["files"]
     return with_tables(
         history,
@@ -175,22 +176,6 @@ def with_earlier_runs(history: History) -> History:
             for name, table in earlier.items()
         },
     )
-
-
-def _repeat_edits(earlier: Tables, unedited: pd.DataFrame, history: History) -> None:
-    """Give earlier runs the name and labels that the user has since given their workspace."""
-    edited = history.runs[among(history.runs["run_id"], unedited["run_id"])]
-    before = unedited.set_index("run_id").loc[edited["run_id"]].set_axis(edited.index)
-    by_old_name = edited.groupby(before["workspace"]).last()
-    for name, table in earlier.items():
-        if "workspace" not in table:
-            continue
-        old_names, now = table["workspace"], getattr(history, name)
-        for column in ["workspace", *labels_of(edited)] if name == "runs" else ["workspace"]:
-            is_edited = column not in before or not before[column].equals(edited[column])
-            if is_edited and now["workspace"].isin(edited["workspace"]).all():
-                new = old_names.map(by_old_name[column])
-                table[column] = new.fillna(table[column]) if column in table else new
 
 
 def trusted_times(history: History) -> pd.Series:

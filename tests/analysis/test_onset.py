@@ -61,7 +61,7 @@ def test_a_bad_module_is_named_on_every_page_and_the_provider_is_left_alone(tmp_
     assert set(week.by_week()["note"].dropna()) == {"began with module service 2.3.0"}
     assert "Pin the module" in repr(problem_runs(week.problems, week.incidents))
     assert "module service 2.3.0" in repr(first_screen(investigation))
-    assert investigation.causes["remedy"].str.contains("Pin the module").all()
+    assert investigation.fix_first["remedy"].str.contains("Pin the module").all()
     around, by = investigation.around_onset(week.problems["problem_id"].iloc[0])
     assert rows(tfstats.frequency(around, by), *by, "affected") == [
         ("module service 2.2.1", 0),

@@ -41,7 +41,7 @@ def test_a_failed_url_is_named_without_its_credential(server, url, cause):
 
 @pytest.mark.parametrize("ref", ["main", "9fceb02d0ae598e95dc970b74767f19372d61af8"])
 def test_a_github_page_is_refused_with_its_raw_url(monkeypatch, ref):
-    monkeypatch.delattr("tfstats.changelogs.urlopen")
+    monkeypatch.delattr("requests.get")
     with pytest.raises(
         TfstatsError, match=rf"raw\.githubusercontent\.com/a/b/{ref}/CHANGELOG\.md$"
     ):

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from logbook import LOGS, OTHER_ERROR, apply, write, write_days
 
-from tfstats.cli.kernel import parameters_cell
+from tfstats.cli.notebook_file import parameters_cell
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_the_failing_gate_trips_while_any_error_is_unfixed(cli, tmp_path, runs, 
 
 
 def test_help_and_version(cli):
-    assert cli("--version")[:2] == (0, "tfstats 0.1.0\n")
+    assert cli("--version")[:2] == (0, "tfstats 0.2.0\n")
     listing = cli("--help")[1]
     assert all(
         name in listing
@@ -111,5 +111,5 @@ def test_lab_copies_notebooks_set_to_the_logs_and_keeps_edits(cli, tmp_path, mon
         "2",
         "3",
     ]
-    assert launched[0][1:3] == ["-m", "jupyterlab"]
+    assert launched[0][1:4] == ["-P", "-m", "jupyterlab"]
     assert launched[0][3].endswith("/investigation.ipynb")

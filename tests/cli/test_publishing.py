@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 import nbformat
-import papermill
 import psutil
 import pytest
 from logbook import FAIL, PASS, apply, write, write_days
@@ -22,7 +21,7 @@ from tfstats.cli import kernel
 from tfstats.cli.publish import replacing
 from tfstats.common import resources
 
-RELEASED = Path(__file__).parent.parent / "released" / "bbb61b0" / "notebooks"
+RELEASED = Path(__file__).parent.parent / "released" / "b869303" / "notebooks"
 slow = pytest.mark.slow
 
 
@@ -61,8 +60,7 @@ def test_an_analysts_copy_is_published_with_their_own_tables_and_plots(command, 
 @slow
 def test_a_copy_of_a_released_notebook_is_published_and_gated(cli, tmp_path):
     arguments = ["--notebook", RELEASED / "upgrade.ipynb", "--fail-on", "worse", "--jobs", "1"]
-    status, _, err = cli("upgrade", "flaky", "1", "2", *arguments, "-o", tmp_path)
-    assert (status, "--jobs was not used" in err) == (1, True)
+    assert cli("upgrade", "flaky", "1", "2", *arguments, "-o", tmp_path)[0] == 1
     assert json.loads((tmp_path / "upgrade.json").read_text())["verdict"] == "worse"
 
 
@@ -110,10 +108,12 @@ def test_without_a_first_screen_no_gate_passes_and_no_old_markdown_stays(cli, tm
     assert not (tmp_path / "weekly.md").exists()
 
 
-def test_an_option_that_the_copy_would_ignore_is_refused(cli, tmp_path):
+@pytest.mark.parametrize(("name", "value"), [("since", "2026-01-01"), ("jobs", "2")])
+def test_an_option_that_the_copy_would_ignore_is_refused(cli, tmp_path, name, value):
     mine = notebook_with(tmp_path, "1")
-    status, _, err = cli("report", "--notebook", mine, "--since", "2026-01-01", "-o", tmp_path)
-    assert (status, "has no `since`" in err) == (2, True)
+    status, _, err = cli("report", "--notebook", mine, f"--{name}", value, "-o", tmp_path)
+    assert status == 2
+    assert f"has no `{name}`" in err
 
 
 def test_the_users_copy_is_never_overwritten(cli, tmp_path):
@@ -163,18 +163,6 @@ def test_a_success_removes_a_crashed_notebook_unless_it_was_edited(cli, tmp_path
         edit(failed, lambda notebook: notebook.cells.append(new_code_cell("%debug")))
     assert cli("report", "--notebook", notebook_with(tmp_path, "1"), "-o", tmp_path)[0] == 0
     assert failed.exists() == is_edited
-
-
-@pytest.mark.parametrize("is_edited", [False, True])
-def test_an_earlier_releases_output_is_replaced_unless_it_was_edited(cli, tmp_path, is_edited):
-    source, old = nbformat.read(RELEASED / "weekly.ipynb", 4), tmp_path / "weekly.ipynb"
-    nbformat.write(
-        papermill.execute_notebook(source, None, {"week": "all"}, prepare_only=True), old
-    )
-    if is_edited:
-        edit(old, lambda notebook: notebook.cells.pop())
-    assert cli("report", "--notebook", notebook_with(tmp_path, "1"), "-o", tmp_path)[0] == 0
-    assert (tmp_path / "weekly.2.ipynb").exists() == is_edited
 
 
 def test_a_published_copy_keeps_the_parameters_that_are_not_given_again(cli, tmp_path):
@@ -244,7 +232,7 @@ def test_a_long_load_shows_its_progress():
     slowly = "for _ in tqdm(range(3), 'Reading logs', mininterval=0): time.sleep(0.3)"
     cell, seen = new_code_cell(f"import time\nfrom tqdm import tqdm\n{slowly}"), []
     own = new_code_cell("import sys\nprint('my warning', file=sys.stderr)")
-    executed, _ = kernel.execute(new_notebook(cells=[cell, own]), {}, seen.append)
+    executed = kernel.execute(new_notebook(cells=[cell, own]), {}, seen.append).notebook
     assert [output.text for it in executed.cells for output in it.outputs] == ["my warning\n"]
     assert any(line.startswith("Reading logs") and "/3" in line for line in seen)
 
@@ -266,3 +254,62 @@ def test_ctrl_c_leaves_no_kernel_and_no_files(tmp_path):
     assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 130)
     assert psutil.wait_procs(kernels, timeout=10)[1] == []
     assert not (tmp_path / "report").exists()
+
+
+@slow
+@pytest.mark.skipif(os.name != "posix", reason="signals")
+@pytest.mark.parametrize("seconds", [0, 0.2, 0.5, 0.9])
+def test_ctrl_c_while_the_kernel_starts_prints_nothing(tmp_path, seconds):
+    mine = notebook_with(tmp_path, "import time\ntime.sleep(90)")
+    process = psutil.Popen(
+        [sys.executable, "-m", "tfstats", "report", "--notebook", mine],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not (kernels := process.children()):
+        time.sleep(0.01)
+    time.sleep(seconds)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=60)[1] == b""
+    assert process.returncode == 130
+    assert psutil.wait_procs(kernels, timeout=10)[1] == []
+
+
+@slow
+def test_nothing_around_the_command_changes_a_report(tmp_path):
+    for folder in ("plain", "odd"):
+        write_days(tmp_path / folder / "logs", "a", [PASS, FAIL] * 12)
+    odd, trap = tmp_path / "odd", f"open({str(tmp_path / 'ran')!r}, 'w').close()\n"
+    for name in ("tfstats", "random", "loky", "ipykernel_launcher", "sitecustomize", "start"):
+        write(odd, f"{name}.py", trap)
+    write(odd, "ipython/profile_default/startup/00.py", trap)
+    write(odd, "ipython/profile_default/ipython_kernel_config.py", trap)
+    write(odd, "matplotlibrc", b"text.usetex: True\ntimezone: Asia/Tokyo\n# \xe9\n")
+    write(odd, "page.html", "not this")
+    settings = {"IPYTHONDIR": "ipython", "PYTHONSTARTUP": "start.py", "MPLBACKEND": "nothing"}
+    for folder, variables in (("plain", {}), ("odd", settings | {"LC_ALL": "C"})):
+        words = [sys.executable, "-P", "-m", "tfstats", "report", "logs", "--jobs=2", "--no-cache"]
+        subprocess.run(words, cwd=tmp_path / folder, env=os.environ | variables, check=True)
+    assert not (tmp_path / "ran").exists()
+    for name in ("report/weekly.html", "report/weekly.md"):
+        assert (odd / name).read_bytes() == (tmp_path / "plain" / name).read_bytes()
+
+
+@slow
+def test_a_users_notebook_imports_a_module_beside_it(command, tmp_path):
+    write(tmp_path, "ours.py", "TEAM = 'payments'")
+    write(tmp_path, "pandas.py", "raise SystemError")
+    mine = notebook_with(tmp_path, "import ours, pandas\nprint(ours.TEAM)")
+    assert command("report", "--notebook", mine, "-o", tmp_path / "{out}").returncode == 0
+    assert "payments" in outputs(tmp_path / "{out}", "weekly")[0]
+
+
+def test_a_pasted_picture_and_a_drawing_are_in_the_page(cli, tmp_path):
+    mine = notebook_with(tmp_path, "from IPython.display import SVG\nSVG('<svg><g/></svg>')")
+    pasted = new_markdown_cell("![ours](attachment:a.png)")
+    pasted.attachments = {"a.png": {"image/png": "AAAA"}}
+    edit(mine, lambda notebook: notebook.cells.append(pasted))
+    assert cli("report", "--notebook", mine, "-o", tmp_path)[0] == 0
+    page = (tmp_path / "weekly.html").read_text()
+    assert re.findall(r'src="data:([\w/+]+);base64,\w', page) == ["image/svg+xml", "image/png"]

@@ -202,6 +202,8 @@ class GitHub(Server):
     def answer(self, request):
         if request.headers.get("authorization") not in (f"token {TOKEN}", f"Bearer {TOKEN}"):
             return Reply(401, {"message": "Bad credentials"})
+        if request.path.lower() == "/api/v3/repos/acme/infra":
+            return Reply(body={"default_branch": "trunk"})
         path = request.path.lower().removeprefix("/api/v3/repos/acme/infra/actions/")
         if found := re.fullmatch(r"(?:workflows(/[^/]+)/)?runs", path):
             runs = sorted(self.runs.values(), key=lambda run: run["created_at"], reverse=True)
@@ -267,6 +269,8 @@ class GitLab(Server):
     def answer(self, request):
         if request.headers.get("private-token") != TOKEN:
             return Reply(401, {"message": "401 Unauthorized"})
+        if request.path == "/api/v4/projects/acme%2Fplatform%2Finfra":
+            return Reply(body={"default_branch": "trunk"})
         path = request.path.removeprefix("/api/v4/projects/acme%2Fplatform%2Finfra/")
         jobs = list(self.jobs.values())[::-1]
         if path == "jobs":

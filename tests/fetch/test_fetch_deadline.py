@@ -52,7 +52,7 @@ def test_a_rate_limit_is_waited_out_only_if_there_is_time(service, fetch, clock,
 def test_a_failure_outranks_the_stop(gitlab, fetch, takes_a_minute):
     for _ in range(3):
         gitlab.add("apply", FAILING)
-    gitlab.fail("103/trace", Reply(403, {}))
+    gitlab.fail("103/trace", Reply(400, {}))
     gitlab.fail("102/trace", takes_a_minute)
     result = fetch(gitlab, "--max-minutes", "0.5")
     assert (result.status, result.out) == (2, "1 saved, 0 already there, 0 expired, 1 failed\n")

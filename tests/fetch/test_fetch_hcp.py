@@ -75,7 +75,7 @@ def test_which_runs_are_finished(hcp, fetch, sidecars):
     hcp.add("prod", PLAN, status="discarded")
     hcp.add("prod", PLAN, apply=APPLY, status="force_canceled")
     hcp.add("prod", b"", status="canceled")
-    for status in ("planned", "planned_and_saved", "a_status_of_the_future"):
+    for status in ("planned", "policy_override", "a_status_of_the_future"):
         hcp.add("prod", PLAN, status=status)
     assert fetch(hcp).out == (
         "3 saved, 0 already there, 0 expired, 0 failed, 1 without Terraform, 3 still running\n"

@@ -55,7 +55,7 @@ def test_an_older_server_gives_the_labels_that_it_has(hcp, fetch, sidecars, incl
     hcp.label("prod", "Core", ["eu"], {"team": "payments"})
     hcp.workspace_includes = includes
     assert fetch(hcp).status == 0
-    assert sidecars()[run]["labels"] == labels
+    assert sidecars()[run]["labels"] == labels | {"trigger": "push"}
 
 
 def test_labels_that_the_server_fails_to_give_come_next_time(hcp, fetch, sidecars):
@@ -65,7 +65,7 @@ def test_labels_that_the_server_fails_to_give_come_next_time(hcp, fetch, sidecar
     assert fetch(hcp).out.startswith("1 saved")
     hcp.faults.clear()
     fetch(hcp)
-    assert sidecars()[run]["labels"] == {"project": "Core"}
+    assert sidecars()[run]["labels"] == {"project": "Core", "trigger": "push"}
 
 
 def test_a_released_archive_gains_labels_and_no_downloads(github, fetch, archive):
@@ -86,7 +86,7 @@ def test_the_users_own_labels_are_kept(hcp, fetch, archive, sidecars):
     sidecar.write_text(json.dumps(sidecars()[run] | {"labels": {"team": "mine"}}))
     hcp.label("prod", "Core", tags={"team": "payments"})
     fetch(hcp)
-    assert sidecars()[run]["labels"] == {"team": "mine", "project": "Core"}
+    assert sidecars()[run]["labels"] == {"team": "mine", "project": "Core", "trigger": "push"}
 
 
 @pytest.mark.parametrize("text", ["// mine\n{}", "[]", '{"job": "apply", "labels": "mine"}'])

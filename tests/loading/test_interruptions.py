@@ -89,3 +89,20 @@ def test_workers_end_with_a_killed_parent(long_load):
     until(lambda: worker.num_threads() > 1)
     parent.kill()
     until(lambda: not workers_in_session_of(parent))
+
+
+def test_a_worker_that_is_killed_in_mid_handover_hangs_nothing(long_load, tmp_path):
+    """While the parent is paused, a worker that sent its rows down a pipe would be stuck in it."""
+    parent, _ = long_load
+    until(
+        lambda: [worker.num_threads() > 1 for worker in workers_in_session_of(parent)] == [True] * 2
+    )
+    parent.suspend()
+    workers = workers_in_session_of(parent)
+    until(lambda: all(worker.cpu_percent(0.3) == 0 for worker in workers))
+    for worker in workers:
+        worker.kill()
+    parent.resume()
+    parent.communicate(timeout=120)
+    assert parent.returncode == 0
+    assert len(pd.read_csv(tmp_path / "report/runs.csv")) == FILES * COPIES * 2

@@ -54,7 +54,5 @@ def test_narrowing(sample):
 def test_a_cached_load_imports_neither_the_pool_nor_the_decoder(tmp_path):
     write(tmp_path, "a.log", apply(), commit="abc")
     tfstats.load(tmp_path)
-    script = (
-        "import sys, tfstats; tfstats.load(sys.argv[1]); print({'bs4', 'loky'} & {*sys.modules})"
-    )
+    script = "import sys, tfstats; tfstats.load(sys.argv[1]); print({'charset_normalizer', 'loky'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "set()\n"

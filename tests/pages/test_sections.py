@@ -1,7 +1,5 @@
 """First screens and tables, without a kernel."""
 
-import re
-
 import nbformat
 import pandas as pd
 import pytest
@@ -11,28 +9,13 @@ import tfstats
 from tfstats.common import resources
 from tfstats.pages import (
     Investigation,
-    InvestigationPage,
     Upgrade,
-    UpgradePage,
     Week,
-    WeeklyPage,
     first_screen,
-    problem_runs,
     table,
 )
 
 HOSTILE = '<img src="http://127.0.0.1:9/x"><script>document.title="run"</script>$x^$ [a](b) _'
-
-
-@pytest.mark.slow
-def test_the_page_classes_show_the_recorded_logs(recorded_history):
-    for page, expected in (
-        (WeeklyPage(recorded_history, week="all"), "aws_iam_role.tags_all"),
-        (InvestigationPage(recorded_history), "A retry"),
-        (UpgradePage(recorded_history, "aws", "4", "6"), "Affected on 4.x"),
-    ):
-        sections = [getattr(page, name)() for name in dir(page) if not name.startswith("_")]
-        assert expected in " ".join(map(repr, sections))
 
 
 def test_advice_shows_a_sidecar_and_a_layout(recorded_history):
@@ -133,15 +116,6 @@ def test_a_table_goes_by_what_a_column_holds_before_its_name(sample, make, expec
     text = repr(table(make(sample)))
     assert expected in text
     assert "unknown" not in text and "unrecognised" not in text
-
-
-def test_no_problem_links_to_runs_that_are_not_listed(tmp_path):
-    write_days(tmp_path, "a", [apply(f".a{n}: was known, but now unknown") for n in range(65)])
-    week = Week(tfstats.load(tmp_path), "all")
-    links = re.findall(r'href="#(\w+)"', table(week.problems, link_to_runs=True).html)
-    assert (
-        links == re.findall(r' id="(\w+)"', problem_runs(week.problems, week.incidents).html) != []
-    )
 
 
 def test_notebooks_are_committed_clean_with_one_parameters_cell():

@@ -66,7 +66,7 @@ def test_recorded_errors(read, name, kind, resource_type, attributes):
             "Unsupported attribute",
             'This object has no argument, nested block, or exported attribute named "gone".',
             "  instance = aws_instance.web[0].gone",
-            ("rejected", "aws_instance", "gone"),
+            ("rejected", "aws_eip", "instance"),
         ),
         ('"hunter": not a pool', "", '  pool = "hunter"', ("rejected", "aws_eip", "pool")),
         (
@@ -130,17 +130,6 @@ def terratest_failure(text):
     opening = "\tError:      \tFatalError{Underlying: error while running command: exit status 1; "
     first, _, rest = text.partition("\n")
     return f"{opening}{first}\n" + prefixed("\t            \t")(rest)
-
-
-@pytest.mark.parametrize("form", [boxed, str])
-def test_terratests_copy_of_an_error_is_no_second_failure(form):
-    failure, logged = form(error("creating EIP")), WRAPPERS["terratest"]
-    applying = logged(f"Running command terraform with args [apply]\n{plan()}{failure}")
-    destroying = logged(f"Running command terraform with args [destroy]\n{COMPLETE}")
-    copy = terratest_failure(failure.rstrip() + "}")
-    runs = runs_in(applying + copy + destroying + copy)
-    assert [(run.command, len(run.errors)) for run in runs] == [("apply", 1), ("destroy", 0)]
-    assert outcomes_in(copy) == [(None, "failed")]
 
 
 KEYS = st.sampled_from(["message", "msg", "log", "level", "time", "code", "error", "Details"])

@@ -58,8 +58,6 @@ COPIES = {
         f"{stderr}{STAMP} ##[error]Bash exited with code '1'.\n{STAMP} ##[error]{stderr}"
         f"{STAMP} ##[section]Finishing: apply\n"
     ),
-    "Ansible": lambda stderr: "fatal: [localhost]: FAILED! => " + json.dumps(result(stderr)),
-    "Ansible, verbose": lambda stderr: "FAILED! => " + json.dumps(result(stderr), indent=4),
     "Ansible, after it": lambda stderr: stderr + "FAILED! => " + json.dumps(result(stderr)),
     "Ansible, as YAML": lambda stderr: (
         f"fatal: [localhost]: FAILED! => changed=false\n  msg: |-\n{indented(stderr)}  rc: 1\n"

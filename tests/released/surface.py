@@ -17,38 +17,32 @@ from tfstats.cli import app
 HERE = Path(__file__).parent
 LOGS, HISTORIES, CHANGELOG = HERE.parent / "logs", HERE.parent / "histories", HERE / "changelog.md"
 KNOWN_ISSUES = HERE / "bbb61b0" / "stored" / "known-issues.toml"
+PULL_REQUEST = HISTORIES / "pull-request"
 TABLES = "runs providers changes inconsistencies incidents errors files modules deprecations"
 METHODS = {
-    "Week": "last_weeks",
-    "Investigation": "around_onset explain",
+    "Week": "by_week last_weeks",
+    "Investigation": "by_week around_onset explain",
     "Upgrade": "on_either_version",
 }
 FRAMES = {
-    "Week": "problems failing failures destroyed deprecations workspaces incidents invalid_plans tolerated files",
-    "Investigation": "problems leads differences applies causes episodes incidents",
-    "Upgrade": "to_mend workspaces problems canaries other_errors tolerated known_issues",
-    "UpgradeReview": "broken at_risk release_notes",
-}
-STORED_FACTS = {
-    "runs": "started_at time_source workspace commit url command outcome",
-    "providers": "provider version version_source",
-    "incidents": "problem_id workspace provider_version",
+    "Week": "fix_first problems failing failures destroyed deprecations workspaces incidents invalid_plans tolerated",
+    "Investigation": "fix_first problems leads workspaces differences applies episodes incidents",
+    "Upgrade": "fix_first timeline to_mend workspaces problems canaries other_errors tolerated known_issues",
+    "UpgradeReview": "rollout broken replacements at_risk release_notes",
 }
 
 
 def signatures():
     """Each public callable's parameters, as [name, kind, default]."""
-    functions = set(tfstats.__all__) - {"TfstatsError", "UpgradeReview"}
+    functions = set(tfstats.__all__) - {"History", "TfstatsError", "UpgradeReview"}
     public = {name: getattr(tfstats, name) for name in sorted(functions)}
     public["History.narrow"] = tfstats.History.narrow
     public["UpgradeReview.to_dict"] = tfstats.UpgradeReview.to_dict
     public |= {f"charts.{name}": getattr(charts, name) for name in charts.__all__}
     for name in pages.__all__:
         public[name] = page = getattr(pages, name)
-        methods = dir(page) if name.endswith("Page") else METHODS.get(name, "").split()
-        public |= {
-            f"{name}.{method}": getattr(page, method) for method in methods if method[0] != "_"
-        }
+        methods = METHODS.get(name, "").split()
+        public |= {f"{name}.{method}": getattr(page, method) for method in methods}
     return {
         name: [
             [p.name, p.kind.name, "required" if p.default is p.empty else repr(p.default)]
@@ -63,9 +57,11 @@ def columns(history):
     """Each public table's columns and their dtypes."""
     tables = {name: getattr(history, name) for name in TABLES.split()}
     tables["frequency"] = tfstats.frequency(history, ["provider", "provider_version"])
-    for name in ("problems", "episodes", "workspaces"):
+    for name in ("problems", "episodes", "streaks", "workspaces"):
         tables[f"{name}()"] = getattr(tfstats, name)(history)
     tables["release_notes()"] = tfstats.release_notes(CHANGELOG, "aws")
+    plans, past = (tfstats.load(PULL_REQUEST / name) for name in ("plans", "history"))
+    tables["review_plans()"] = tfstats.review_plans(plans, past)
     return {name: table.dtypes.astype(str).to_dict() for name, table in tables.items()}
 
 
@@ -152,37 +148,25 @@ def key_paths(value, prefix=""):
 
 
 def json_keys():
-    """The keys of `upgrade.json` and of `explain --json`."""
+    """The keys of `upgrade.json`, `explain --json` and `review --json`."""
     reviews = [json.loads(pages.first_screen(u).result.files["upgrade.json"]) for u in upgrades()]
     options = ["--history", LOGS, "--known-issues", KNOWN_ISSUES, "--changelog", CHANGELOG]
     answer = CliRunner().invoke(
         app, list(map(str, ["explain", LOGS, "--json", "--show-values", *options]))
     )
     assert answer.exit_code == 0, answer.output
+    words = ["review", PULL_REQUEST / "plans", "--history", PULL_REQUEST / "history", "--json"]
+    advice = CliRunner().invoke(app, list(map(str, words)))
+    assert advice.exit_code == 0, advice.output
     return {
         "upgrade.json": key_paths(reviews),
         "explain --json": key_paths(json.loads(answer.stdout)),
+        "review --json": key_paths(json.loads(advice.stdout)),
     }
-
-
-def stored_facts(folder):
-    """What is read from a stored folder."""
-    history = tfstats.load(folder, cache=False)
-    tables = {name: getattr(history, name)[wanted.split()] for name, wanted in STORED_FACTS.items()}
-    found = {
-        name: json.loads(table.to_json(orient="values", date_format="iso"))
-        for name, table in tables.items()
-    }
-    if folder.name == "labels":
-        labels = history.runs.set_index("workspace").loc[:, "simulated":]
-        labels = labels.select_dtypes(exclude="bool")  # a label is text, and no built-in flag
-        found["labels"] = json.loads(labels.to_json())
-    return found
 
 
 if __name__ == "__main__":
     release, sample = HERE / sys.argv[1], tfstats.load(cache=False)
-    stored = sorted(path for path in release.glob("stored/*") if path.is_dir())
     surface = {
         "signatures": signatures(),
         "columns": columns(sample),
@@ -191,6 +175,5 @@ if __name__ == "__main__":
         "flags": flags(),
         "parameters": notebook_parameters(release / "notebooks"),
         "json": json_keys(),
-        "stored": {folder.name: stored_facts(folder) for folder in stored},
     }
     print(json.dumps(surface, indent=1))

@@ -149,7 +149,7 @@ def test_a_notes_text_stays_text(fleet, tmp_path):
         tmp_path, "CHANGELOG.md", hostile.replace("https://example", "javascript://x")
     )
     upgrade = Upgrade(fleet, "aws", "5", "6", changelog=changelog)
-    html = tfstats.pages.table(upgrade.to_mend, ["attribute", "evidence"]).html
+    html = tfstats.pages.table(upgrade.review.release_notes, ["version", "text"]).html
     assert "&lt;img" in html
     assert "<img" not in html
     assert 'href="javascript' not in html

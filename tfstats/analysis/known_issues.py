@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tfstats.common import resources, versions
+from tfstats.common import resources, saved_files, versions
 from tfstats.common.addresses import fits_any, provider_name, short_name
 from tfstats.common.frames import Record
-from tfstats.common.resources import saved_text
 from tfstats.common.safety import clean_url, without_credentials
 from tfstats.errors import TfstatsError
 from tfstats.parsing.inconsistency import SYMPTOM_NAMES
@@ -20,6 +19,9 @@ from tfstats.schema import KINDS
 KnownIssuesPath = str | os.PathLike[str] | None
 
 FORMAT = 1
+_LONGEST_VALUE = 10_000  # characters
+# tomllib takes quadratic time over a key like a.b.c…, which no entry has a use for.
+_ENDLESS_KEY = re.compile(r"""^[ \t\[]*+(?:[\w"'-]++[ \t]*+\.[ \t]*+){100}""", re.MULTILINE)
 _PATTERNS = ("id", "provider", "resource_type", "attribute", "kind", "symptom")
 _TEXTS = ("versions", "fixed_in", "needs_engine", "owner", "ticket", "note", "url")
 # For each key that holds a name: a sign that no such name has, and how to write one.
@@ -116,14 +118,25 @@ def match(issues: list[KnownIssue], incident: Record) -> Match | None:
     return None
 
 
-def _read(path: Path, *, public: bool) -> list[KnownIssue]:
+def _toml_in(path: Path) -> dict[str, Any]:
     try:
-        text = path.read_text("utf-8") if public else saved_text(path.read_bytes())
-        document = tomllib.loads(text)
+        with path.open("rb") as file:
+            text = saved_files.saved_text(saved_files.KNOWN_ISSUES.read(file))
+        if _ENDLESS_KEY.search(text):
+            raise RecursionError
+        return tomllib.loads(text)
     except OSError as error:
         raise TfstatsError(f"{path}: {error.strerror}") from None
-    except tomllib.TOMLDecodeError as error:
+    except RecursionError:
+        raise TfstatsError(f"{path}: its TOML nests too deep") from None
+    except TfstatsError as refusal:
+        raise TfstatsError(f"{path}: {refusal}") from None
+    except ValueError as error:
         raise TfstatsError(f"{path}: not valid TOML: {error}") from None
+
+
+def _read(path: Path, *, public: bool) -> list[KnownIssue]:
+    document = _toml_in(path)
     if document.pop("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise TfstatsError(f"{path}: format: this tfstats reads format {FORMAT}; upgrade it")
     entries = document.pop("issue", [])
@@ -133,7 +146,7 @@ def _read(path: Path, *, public: bool) -> list[KnownIssue]:
     issues = []
     for number, entry in enumerate(entries, 1):
         name = next((entry[key] for key in ("ticket", *_PATTERNS) if entry.get(key)), None)
-        which = f"{path}: issue {number} ({name})" if name else f"{path}: issue {number}"
+        which = f"{path}: issue {number} ({str(name)[:200]})" if name else f"{path}: issue {number}"
         which = without_credentials(which, has_links=True)
         try:
             issue = _entry(entry, public)
@@ -170,6 +183,8 @@ def _checked(key: str, value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise TfstatsError("must be text, in quotes")
     text = str(value).strip()
+    if len(text) > _LONGEST_VALUE:
+        raise TfstatsError(f"longer than the limit of {_LONGEST_VALUE:,} characters")
     if key == "url":
         return clean_url(text, is_link=True)
     if key in ("owner", "ticket", "note"):

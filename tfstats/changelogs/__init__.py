@@ -10,16 +10,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, cast
-from urllib.request import urlopen
 
 import pandas as pd
 
 from tfstats.changelogs import wording
 from tfstats.changelogs.matching import Changelog
 from tfstats.changelogs.outline import Entry, releases_in
+from tfstats.common import saved_files
 from tfstats.common.addresses import provider_name, short_name
 from tfstats.common.frames import Record, as_versions
-from tfstats.common.resources import saved_text
 from tfstats.common.safety import clean_url, printable, web_link, without_login
 from tfstats.common.scrub import scrub
 from tfstats.common.versions import in_order
@@ -31,7 +30,6 @@ Sources = Source | Sequence[Source]
 # The rows of each note, by its version and then by its text and link.
 _Releases = dict[str, dict[tuple[str, str | None], list[Record]]]
 
-MAX_BYTES = 20 * 2**20
 PUBLIC_COLUMNS = ["version", "kind", "resource_type", "text", "url"]
 COLUMNS = dict.fromkeys(PUBLIC_COLUMNS, "str") | {
     "note": "int64",  # the same for all rows of one note
@@ -163,19 +161,17 @@ def _text_of(source: str) -> str:
     name = _shown_name(source)
     try:
         with _open(source) as stream:
-            content = stream.read(MAX_BYTES + 1)
+            content = saved_files.CHANGELOG.read(stream)
     except FileNotFoundError:
         raise MissingPathError(f"{name}: no such file") from None
     except IsADirectoryError:
         raise TfstatsError(f"{name}: is a folder; name the changelog files in it") from None
-    except TfstatsError:
-        raise
+    except TfstatsError as refusal:
+        raise TfstatsError(f"{name}: {str(refusal).removeprefix(f'{name}: ')}") from None
     except Exception as error:  # each store's client has exceptions of its own
         reason = getattr(error, "strerror", None) or scrub(str(error))
         raise TfstatsError(f"{name}: cannot read it: {reason}") from None
-    if len(content) > MAX_BYTES:
-        raise TfstatsError(f"{name}: not a changelog: it is over {MAX_BYTES >> 20} MiB")
-    text = saved_text(content)
+    text = saved_files.saved_text(content)
     if re.match(r"\s*<(?:!doctype html|html)", text, re.IGNORECASE):
         raise TfstatsError(f"{name}: is a web page, not Markdown; give the raw file")
     return text
@@ -186,11 +182,24 @@ def _open(source: str) -> BinaryIO:
         return Path(source).expanduser().open("rb")
     if not source.lower().startswith(("http://", "https://")):
         return remote.open_url(source)
-    name = _shown_name(source)
     if without_login(source) != source:
-        raise TfstatsError(f"{name}: a login in the URL is not used; download the file first")
+        raise TfstatsError("a login in the URL is not used; download the file first")
     if page := re.match(r"https?://(?:www\.)?github\.com/([^/]+/[^/]+)/blob/([^?#]+)", source):
         raw = web_link(f"https://raw.githubusercontent.com/{page[1]}/{page[2]}")
-        raise TfstatsError(f"{name}: is a web page, not Markdown; give {raw}")
-    # fsspec needs another package for HTTP, and reports every failure as a missing file.
-    return cast(BinaryIO, urlopen(source, timeout=60))
+        raise TfstatsError(f"is a web page, not Markdown; give {raw}")
+    return _download(source)
+
+
+def _download(url: str) -> BinaryIO:
+    """fsspec needs another package for HTTP, and reports every failure as a missing file."""
+    import requests  # slow to import, and few reports need it
+
+    try:
+        response = requests.get(url, stream=True, timeout=60)
+    except requests.RequestException:  # whose text can quote the query
+        raise TfstatsError("cannot read it: the connection failed") from None
+    if not response.ok:
+        response.close()
+        raise TfstatsError(f"cannot read it: HTTP {response.status_code}")
+    response.raw.decode_content = True
+    return cast(BinaryIO, response.raw)

@@ -34,7 +34,7 @@ def about(
     """How often Terraform and OpenTofu applies fail because a provider broke its own plan.
 
     Exit status: 0 done, 1 a --fail-on gate tripped, 2 bad input or a failure,
-    3 fetch stopped at --max-minutes.
+    3 fetch stopped at --max-minutes, 4 some logs within fetch's --since cannot be had.
     """
 
 
@@ -59,5 +59,6 @@ def main() -> None:
         terminal.remark(f"tfstats: {error}")
         sys.exit(2)
     except Exception:  # Python would exit 1, which pipelines take for a tripped gate
-        traceback.print_exc()
+        for line in traceback.format_exc().splitlines():
+            terminal.remark(line)
         sys.exit(2)

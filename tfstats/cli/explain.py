@@ -1,6 +1,5 @@
 """`tfstats explain`: an answer in the terminal, without Jupyter."""
 
-import json
 import shlex
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -86,10 +85,10 @@ def explain(
         found.sort(key=lambda facts: _urgency(facts, path.line))
     if as_json:
         answer["incidents"] = [facts | {"bug_report": bug_report(facts)} for facts in found]
-        print(json.dumps(answer, indent=2))
+        terminal.as_json(answer)
     elif markdown and found:
         by_problem = {facts["problem_id"]: facts for facts in found}
-        print("\n\n---\n\n".join(map(bug_report, by_problem.values())))
+        terminal.markdown("\n\n---\n\n".join(map(bug_report, by_problem.values())))
     else:
         _print_answer(answer, past._arguments if past else None, show_values)
 

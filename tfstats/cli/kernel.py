@@ -1,13 +1,18 @@
-"""Read and save a notebook, and run it with papermill in a kernel of this very interpreter."""
+"""Run a notebook with papermill, in a kernel of this very interpreter."""
 
-import hashlib
+import asyncio
 import io
-import json
 import logging
 import os
-import re
+import signal
+import sys
 import tempfile
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,172 +22,113 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
-from tfstats.common.result import METADATA_KEY, Result
-from tfstats.common.safety import clean_url
 from tfstats.errors import MissingPathError, TfstatsError
 
+_SCRIPT = Path(__file__).with_name("plain_kernel.py")
 _LONGEST_SOCKET_FOLDER = 90
 _REFUSALS = (TfstatsError.__name__, MissingPathError.__name__)
-# Searching the tables and libraries for garbage, in a process that is ending, takes half a second.
-_QUICK_EXIT = "import atexit, gc; atexit.register(gc.freeze); del atexit, gc"
-_INJECTED = "injected-parameters"  # the tag of the cell that papermill adds
+_SECONDS_TO_STOP = 3  # in which an interrupted load saves what it has read
 
 
-def read_notebook(path: Path) -> Any:
-    """The notebook in a file, less an earlier run's outputs, and with that run's parameters."""
-    notebook = _as_saved(path)
-    notebook.metadata.pop("papermill", None)
-    injected = [cell for cell in notebook.cells if _INJECTED in _tags(cell)]
-    if own := parameters_cell(notebook):  # papermill would replace the injected cell whole
-        own.source = "\n\n".join(cell.source for cell in [own, *injected])
-        notebook.cells = [cell for cell in notebook.cells if cell not in injected]
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.outputs, cell.execution_count = [], None
-    return notebook
-
-
-def _as_saved(path: Path) -> Any:
-    try:
-        text = json.dumps(json.loads(path.read_bytes()))  # whatever encoding it was saved in
-        notebook = nbformat.reads(text, as_version=4)  # type: ignore[no-untyped-call]
-        if "nbformat_minor" in notebook and all(
-            cell.cell_type in ("code", "markdown", "raw")
-            and isinstance(cell.source, str)
-            and isinstance(_tags(cell), list)
-            for cell in notebook.cells
-        ):
-            return notebook
-    except OSError as error:
-        raise TfstatsError(f"{path}: {error.strerror}") from None
-    except json.JSONDecodeError as error:
-        raise TfstatsError(f"{path}: not a Jupyter notebook: not valid JSON: {error}") from None
-    except Exception:  # nbformat trips over a damaged file in many ways
-        pass
-    raise TfstatsError(f"{path}: not a Jupyter notebook: its cells or its version are damaged")
-
-
-def save(notebook: Any, path: Path) -> None:
-    """Write an executed notebook, with a mark by which `is_unedited_output` will know it."""
-    notebook.metadata[METADATA_KEY] = {"cells": _digest(notebook.cells)}
-    notebook.metadata.papermill.input_path = None  # it would be a second copy of every cell
-    nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
-
-
-def is_unedited_output(path: Path) -> bool:
-    """Whether a report wrote this notebook, and no cell has been changed since."""
-    try:
-        notebook = _as_saved(path)
-        if METADATA_KEY in notebook.metadata:
-            return bool(notebook.metadata[METADATA_KEY].cells == _digest(notebook.cells))
-        # Earlier releases left no mark, but papermill kept the cells that they gave it.
-        given = notebook.metadata.papermill.input_path.cells
-        return _digest(given) == _digest([c for c in notebook.cells if _INJECTED not in _tags(c)])
-    except (TfstatsError, AttributeError):
-        return False
-
-
-def _digest(cells: list[Any]) -> str:
-    """A digest of what a person writes in cells, which only running them again leaves alone."""
-    written = [(cell.source, _tags(cell)) for cell in cells if cell.source]
-    return hashlib.sha256(json.dumps(written).encode()).hexdigest()
-
-
-def parameters_cell(notebook: Any) -> Any:
-    """The cell that papermill overrides, or None."""
-    return next((cell for cell in notebook.cells if "parameters" in _tags(cell)), None)
-
-
-def parameter_names(notebook: Any) -> set[str]:
-    """The names that the notebook's parameters cell assigns."""
-    cell = parameters_cell(notebook)
-    return set(re.findall(r"^(\w+)\s*(?::[^=\n]*)?=", cell.source if cell else "", re.MULTILINE))
-
-
-def results_of(notebook: Any, report: str) -> list[Result]:
-    """What the executed notebook's first screens of this kind of report say, in order."""
-    results = [
-        Result(**output.metadata[METADATA_KEY])
-        for cell in notebook.cells
-        for output in cell.get("outputs", ())
-        if METADATA_KEY in output.get("metadata", ())
-    ]
-    return [result for result in results if result.report == report]
-
-
-def without_url_secrets(notebook: Any, parameters: dict[str, Any]) -> Any:
-    """The executed notebook, less the login and query of each URL among its parameters."""
-    text = json.dumps(notebook)
-    for given in parameters.values():
-        for value in given if isinstance(given, list) else [given]:
-            if isinstance(value, str) and "://" in value:
-                text = text.replace(json.dumps(value)[1:-1], json.dumps(clean_url(value))[1:-1])
-    return nbformat.from_dict(json.loads(text))  # type: ignore[no-untyped-call]
-
-
-def _tags(cell: Any) -> Any:
-    return cell.metadata.get("tags", [])
+@dataclass(frozen=True)
+class Execution:
+    notebook: Any  # as far as it got
+    crash: str | None
 
 
 def execute(
-    notebook: Any, parameters: dict[str, Any], on_progress: Callable[[str], None]
-) -> tuple[Any, str | None]:
-    """The executed notebook, as far as it got, and why it crashed if it did.
-
-    Bad input is a `TfstatsError`, as in the kernel.
-    """
+    notebook: Any,
+    parameters: dict[str, Any],
+    on_progress: Callable[[str], None],
+    import_from: Path | None = None,
+) -> Execution:
+    """Run a notebook. Bad input is a `TfstatsError`, as in the kernel."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    started = [notebook]  # papermill fills in a copy, and does not return it after a crash
-    crash = None
-    with tempfile.TemporaryDirectory() as sockets:
+    # In a thread, since Ctrl-C can break papermill's event loop in the middle of any step.
+    with tempfile.TemporaryDirectory() as private, ThreadPoolExecutor(1) as thread:
+        kernel = _Kernel(private, import_from, reads_stdin="-" in parameters.get("logs", ()))
+        saved = Path(private, "executed.ipynb")
+        run = partial(
+            papermill.execute_notebook,
+            notebook,
+            str(saved).replace("{", "{{").replace("}", "}}"),  # papermill formats the path
+            parameters,
+            kernel_name="python3",
+            language="python",
+            kernel_manager_class=kernel.manager_class(),
+            on_notebook_start=kernel.note_ready,
+            progress_bar=False,
+            stderr_file=_Progress(on_progress),
+        )
         try:
-            papermill.execute_notebook(
-                notebook,
-                None,
-                parameters,
-                kernel_name="python3",
-                language="python",
-                kernel_manager_class=_own_kernel(sockets, "-" in parameters.get("logs", ())),
-                extra_arguments=["--IPKernelApp.log_level=CRITICAL", "-c", _QUICK_EXIT],
-                progress_bar=False,
-                request_save_on_cell_execute=False,
-                stderr_file=_Progress(on_progress),
-                on_notebook_start=lambda notebook: started.append(notebook),
-            )
-        except papermill.PapermillExecutionError as error:
-            if error.ename in _REFUSALS:
-                raise TfstatsError(error.evalue) from None
-            crash = f"{error.ename}: {error.evalue}"
-        except DeadKernelError:
-            crash = "its kernel died, perhaps for lack of memory"
-    for cell in started[-1].cells:
-        if "outputs" in cell:  # the bar is over, and JupyterLab would show it as a red stripe
-            cell.outputs = [
-                output
-                for output in cell.outputs
-                if output.get("name") != "stderr" or not _is_progress(output.text)
-            ]
-    return started[-1], crash
+            crash = _crash_of(thread.submit(run))
+        except KeyboardInterrupt:
+            kernel.stop()
+            raise
+        executed = nbformat.read(saved, as_version=4)  # type: ignore[no-untyped-call]
+    _remove_progress(executed)
+    return Execution(executed, crash)
 
 
-def _is_progress(text: str) -> bool:
-    """Whether some output only draws the loader's progress bar, or wipes it."""
-    return all(line.startswith("Reading logs") or not line.strip() for line in text.splitlines())
+def _crash_of(running: Future[Any]) -> str | None:
+    try:
+        running.result()
+    except papermill.PapermillExecutionError as error:
+        if error.ename in _REFUSALS:
+            raise TfstatsError(error.evalue) from None
+        return f"{error.ename}: {error.evalue}"
+    except DeadKernelError:
+        return "its kernel died, perhaps for lack of memory"
+    return None
 
 
-def _own_kernel(sockets: str, reads_stdin: bool) -> type[AsyncKernelManager]:
-    """A manager that starts this interpreter, whichever `python3` kernels are registered."""
+class _Kernel:
+    """The process of `plain_kernel.py`, whichever `python3` kernels are registered."""
 
-    class OwnKernel(AsyncKernelManager):
-        def __init__(self, **options: Any) -> None:
-            if os.name == "posix" and len(sockets) < _LONGEST_SOCKET_FOLDER:
-                options |= {"transport": "ipc", "ip": f"{sockets}/kernel"}
-            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+    def __init__(self, private: str, import_from: Path | None, *, reads_stdin: bool) -> None:
+        self._private = private
+        self._command = [sys.executable, "-P", str(_SCRIPT), private, str(import_from or "")]
+        self._stdin = 0 if reads_stdin else None
+        self._provisioner: Any = None  # once the process exists
+        self._is_ready = self._is_stopped = False
+        self._has_ended = threading.Event()
 
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options, stdin=0 if reads_stdin else None)
+    def manager_class(self) -> type[AsyncKernelManager]:
+        kernel = self
 
-    return OwnKernel
+        class Manager(AsyncKernelManager):
+            def __init__(self, **options: Any) -> None:
+                if os.name == "posix" and len(kernel._private) < _LONGEST_SOCKET_FOLDER:
+                    options |= {"transport": "ipc", "ip": f"{kernel._private}/kernel"}
+                super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+
+            def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
+                return [*kernel._command, "-f", self.connection_file, *(extra_arguments or ())]
+
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                await super().start_kernel(**options, stdin=kernel._stdin)
+                kernel._provisioner = self.provisioner
+                if kernel._is_stopped:
+                    await kernel._provisioner.kill()
+
+            async def cleanup_resources(self, restart: bool = False) -> None:  # type: ignore[override]
+                await super().cleanup_resources(restart)
+                kernel._has_ended.set()
+
+        return Manager
+
+    def note_ready(self, **_: object) -> None:
+        self._is_ready = True  # before this, an interrupt would print a traceback
+
+    def stop(self) -> None:
+        """Interrupt a notebook that runs, and then kill its kernel, even one yet to start."""
+        self._is_stopped = True
+        with suppress(OSError):
+            if self._is_ready:
+                asyncio.run(self._provisioner.send_signal(signal.SIGINT))
+                self._has_ended.wait(_SECONDS_TO_STOP)
+            if self._provisioner:
+                asyncio.run(self._provisioner.kill())
 
 
 class _Progress(io.StringIO):
@@ -197,3 +143,16 @@ class _Progress(io.StringIO):
         if _is_progress(newest):
             self._on_progress(newest.strip())
         return len(text)
+
+
+def _remove_progress(notebook: Any) -> None:
+    """The bar is over, and JupyterLab would show it as a red stripe."""
+    for cell in notebook.cells:
+        for output in list(cell.get("outputs", ())):
+            if output.get("name") == "stderr" and _is_progress(output.text):
+                cell.outputs.remove(output)
+
+
+def _is_progress(text: str) -> bool:
+    """Whether some output only draws the loader's progress bar, or wipes it."""
+    return all(line.startswith("Reading logs") or not line.strip() for line in text.splitlines())

@@ -1,7 +1,8 @@
 """Run a report's notebook once, write its files, and say what it found."""
 
 import itertools
-import tempfile
+import shutil
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,15 +11,13 @@ from typing import Any
 
 import typer
 
-from tfstats.cli import kernel, page, terminal
+from tfstats.cli import kernel, notebook_file, page, terminal
 from tfstats.common import resources
 from tfstats.common.formats import list_in_words
 from tfstats.common.result import Result
 from tfstats.common.safety import markdown_text
 from tfstats.errors import TfstatsError
 
-# These change how fast the logs are read, and never the answer.
-_OPTIONAL_PARAMETERS = ("jobs", "scheduler")
 _BESIDE_THE_PAGE = {
     "weekly": {"weekly.md"},
     "investigation": set(),
@@ -35,8 +34,8 @@ class Publication:
 
     def publish(self, parameters: dict[str, Any], fail_on: Sequence[str] = ()) -> None:
         """Write the files, and exit 1 if one of the `fail_on` gates trips."""
-        executed, remarks = self._execute(parameters)
-        results = kernel.results_of(executed, self.report)
+        executed = self._execute(parameters)
+        results = notebook_file.results_of(executed, self.report)
         if fail_on and not results:
             raise TfstatsError(
                 f"--fail-on needs the report's first screen, which {self._source} does not show"
@@ -46,7 +45,7 @@ class Publication:
             raise TfstatsError(result.refusal)
         page_name, *others = self._write(executed, result)
         # Only now, so that a refusal is one line.
-        for remark in [*remarks, *(result.remarks if result else ())]:
+        for remark in result.remarks if result else ():
             terminal.remark(remark)
         terminal.say(f"Wrote {self.folder / page_name}, with {list_in_words(others)}")
         if result:
@@ -57,28 +56,27 @@ class Publication:
     def _source(self) -> Path:
         return self.own_notebook or resources.NOTEBOOKS / f"{self.report}.ipynb"
 
-    def _execute(self, parameters: dict[str, Any]) -> tuple[Any, list[str]]:
-        """The executed notebook, and remarks on the options that it could not take."""
-        source = kernel.read_notebook(self._source)
+    def _execute(self, parameters: dict[str, Any]) -> Any:
+        """The executed notebook. One that crashes is saved, and refused."""
+        source = notebook_file.read_notebook(self._source)
         if self._source.resolve() == (self.folder / f"{self.report}.ipynb").resolve():
             raise TfstatsError(f"the output would overwrite {self._source}; choose another with -o")
         given = {name: value for name, value in parameters.items() if value is not None}
-        remarks = []
-        for name in sorted(given.keys() - kernel.parameter_names(source)):
-            lack = f"{self._source} has no `{name}` in a cell tagged `parameters`"
-            if name not in _OPTIONAL_PARAMETERS:
-                raise TfstatsError(f"{lack}, so it would ignore what you asked for")
-            remarks.append(f"{lack}, so --{name} was not used.")
-            del given[name]
+        if unknown := sorted(given.keys() - notebook_file.parameter_names(source)):
+            raise TfstatsError(
+                f"{self._source} has no `{unknown[0]}` in a cell tagged `parameters`, "
+                "so it would ignore what you asked for"
+            )
+        beside = self.own_notebook and self.own_notebook.resolve().parent
         with terminal.working("Running the notebook") as show_progress:
-            executed, crash = kernel.execute(source, given, show_progress)
-        executed = kernel.without_url_secrets(executed, given)
-        if crash:
+            execution = kernel.execute(source, given, show_progress, import_from=beside)
+        executed = notebook_file.without_url_secrets(execution.notebook, given)
+        if execution.crash:
             failed = self._place_for(f"{self.report}.failed")
             with replacing(self.folder) as scratch:
-                kernel.save(executed, scratch / failed.name)
-            raise TfstatsError(f"{self._source.name} failed: {crash}; see {failed}")
-        return executed, remarks
+                notebook_file.save(executed, scratch / failed.name)
+            raise TfstatsError(f"{self._source.name} failed: {execution.crash}; see {failed}")
+        return executed
 
     def _place_for(self, stem: str) -> Path:
         """The first of STEM.ipynb, STEM.2.ipynb and so on that holds nobody's work."""
@@ -89,7 +87,9 @@ class Publication:
         return path
 
     def _may_replace(self, notebook: Path) -> bool:
-        return notebook.resolve() != self._source.resolve() and kernel.is_unedited_output(notebook)
+        return notebook.resolve() != self._source.resolve() and notebook_file.is_unedited_output(
+            notebook
+        )
 
     def _write(self, executed: Any, result: Result | None) -> list[str]:
         """The names of the files written, the page first."""
@@ -100,7 +100,7 @@ class Publication:
             texts[name] = f"**{markdown_text(title)}**\n\n{text}" if name.endswith(".md") else text
         notebook = self._place_for(self.report).name
         with replacing(self.folder) as scratch:
-            kernel.save(executed, scratch / notebook)
+            notebook_file.save(executed, scratch / notebook)
             for name, text in texts.items():
                 (scratch / name).write_text(text, encoding="utf-8")
         if self._may_replace(failed := self.folder / f"{self.report}.failed.ipynb"):
@@ -115,18 +115,21 @@ class Publication:
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
     """A scratch folder, whose files move into `folder` once all of them are written."""
+    # Not tempfile's, whose files would stay their owner's alone on Windows.
+    scratch = folder / f".tfstats-{uuid.uuid4().hex}"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".tfstats-") as scratch:
-            yield Path(scratch)
-            written = sorted(Path(scratch).iterdir())
-            for path in written:
-                if (folder / path.name).is_dir():
-                    raise TfstatsError(f"cannot write to {folder / path.name}: it is a folder")
-            for path in written:
-                path.replace(folder / path.name)
+        scratch.mkdir(parents=True)
+        yield scratch
+        written = sorted(scratch.iterdir())
+        for path in written:
+            if (folder / path.name).is_dir():
+                raise TfstatsError(f"cannot write to {folder / path.name}: it is a folder")
+        for path in written:
+            path.replace(folder / path.name)
     except OSError as error:
         raise TfstatsError(f"cannot write to {folder}: {error.strerror or error}") from None
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _check_gates(results: list[Result], fail_on: Sequence[str]) -> None:

@@ -214,7 +214,7 @@ def lab(
         except FileExistsError:
             terminal.say(f"Kept your {source.name}, with the logs that its first cell names")
     del history
-    command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url={_FIRST_PAGE}"]
+    command = [sys.executable, "-P", "-m", "jupyterlab", f"--LabApp.default_url={_FIRST_PAGE}"]
     if no_browser:
         command.append("--no-browser")
     if port is not None:

@@ -1,6 +1,5 @@
 """`tfstats review`: the advice on a dependency pull request, in the terminal."""
 
-import json
 from dataclasses import replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -58,9 +57,9 @@ def review(
         terminal.remark(flaw)
     found = judge(fresh, history, changelog, issues)
     if as_json:
-        print(json.dumps(found.to_dict(), indent=2))
+        terminal.as_json(found.to_dict())
     elif markdown:
-        print(_comment(found), end="")
+        terminal.markdown(_comment(found))
     else:
         for line in templates.render("review.txt", found=found).splitlines():
             terminal.say(line.replace("`", ""), _STYLES.get(line.partition(" ")[0], ""))

@@ -35,11 +35,6 @@ def conform(name: str, table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False).reset_index(drop=True)
 
 
-def empty_table(name: str) -> pd.DataFrame:
-    """A table with its declared columns and dtypes, and no rows."""
-    return conform(name, pd.DataFrame(columns=list(schema.TABLES[name])))
-
-
 def as_versions(values: pd.Series) -> pd.Series:
     """An ordered categorical, so that 5.9.0 sorts before 5.10.0."""
     versions = values.astype("str").astype("category")

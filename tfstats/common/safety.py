@@ -1,6 +1,10 @@
 """Log text is untrusted and holds secrets: these functions make it fit to store and show."""
 
+import hashlib
 import re
+from functools import lru_cache
+
+from tfstats.common.addresses import KEY
 
 _TOKEN = re.compile(
     r"\b(?:A[KS]IA[0-9A-Z]{12,}|gh[pousr]_\w{16,}|github_pat_\w+|glpat-[\w-]+|xox[a-z]-[\w-]+"
@@ -55,10 +59,58 @@ _SAFE_ANCHOR = re.compile(
     re.VERBOSE,
 )
 
+_KEY = re.compile(KEY)
+_LABELLED_SECRET = re.compile(r"(?i)(?:pass(?:word|wd)|pwd|secret|token|api[-_]?key|sig)=[^\s\"]")
+_UNBROKEN = re.compile(r"[A-Za-z\d+/]{20,}")
+_SYLLABLES_OF_NOISE = 0.3  # for each letter; AmazonEC2ContainerRegistryReadOnly has 0.2
+# GitHub obeys `::name::` at the start of a line, and `##[name]` anywhere, as others do `##vso[`.
+_CI_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|##(?=(?:vso|teamcity)?\[)", re.MULTILINE)
+
 
 def without_tokens(text: str) -> str:
     """Mask the credentials that can be told by their shape alone."""
     return _TOKEN.sub("…", text)
+
+
+def without_secret_keys(address: str) -> str:
+    """An address or path, with a digest for each key that may be a secret: `a.b["…9f2c41d07be3"]`.
+
+    Two such keys stay two resources, and each is the same one in every log.
+    """
+    return _with_digests(address) if "[" in address else address
+
+
+@lru_cache(maxsize=4096)
+def _with_digests(address: str) -> str:
+    return _KEY.sub(lambda key: _digest_of(key[0]) if _is_secret(key[0]) else key[0], address)
+
+
+def _digest_of(key: str) -> str:
+    text = key.strip('[]"\\')  # however it is quoted
+    return f'["…{hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]}"]'
+
+
+def _is_secret(key: str) -> bool:
+    """Whether a key has a token's shape, holds a login or a labelled secret, or looks random."""
+    if len(key) < 12:
+        return False
+    # A name like sk-network-production only starts as a token does.
+    if any(not re.fullmatch("[sr]k[a-z_-]+", token) for token in _TOKEN.findall(key)):
+        return True
+    has_login = "@" in key and "://" in key and without_login(key) != key
+    if has_login or _LABELLED_SECRET.search(key):
+        return True
+    return any(map(_is_noise, _UNBROKEN.findall(key)))
+
+
+def _is_noise(text: str) -> bool:
+    is_path = "/" in text and text in (text.lower(), text.upper())
+    return not is_path and len(_SYLLABLE.findall(text)) >= _SYLLABLES_OF_NOISE * len(text)
+
+
+def without_ci_commands(text: str) -> str:
+    """The text with a space in whatever a CI runner would obey, were it printed in a job."""
+    return _CI_COMMAND.sub(r"\g<0> ", text)
 
 
 def printable(text: str) -> str:
@@ -129,7 +181,7 @@ def _may_be_key(step: str) -> bool:
 def markdown_code(text: object) -> str:
     """A code span, in which chat tools and forges render no markup, link or mention."""
     inert = printable(str(text)).replace("`", "'").replace("<", "‹").replace(">", "›")
-    return f"`{inert.replace('](', '] (')}`"
+    return f"`{without_ci_commands(inert).replace('](', '] (')}`"
 
 
 def markdown_text(text: str) -> str:

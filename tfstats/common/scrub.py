@@ -3,8 +3,8 @@
     creating Bucket (payments): StatusCode: 403, RequestID: 7f3a, api error AccessDenied
     creating Bucket (…): StatusCode: 403, api error AccessDenied
 
-A heading opens with its author's own words, so any plain word is kept there. What is left is also
-what stays the same from run to run, so like errors share a summary.
+Any other word may be a secret, unless it names the kind of thing that is being made or read. What
+is left is also what stays the same from run to run, so like errors share a summary.
 """
 
 import re
@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 
 # The words that are common in errors. One that ends in -s, -es, -ed or -ing needs no entry, nor
-# does a product's name, which stands in the opening. Add none that is likelier a name or password.
+# does a product's name, which follows such a verb. Add none that is likelier a name or password.
 WORDS = frozenset(Path(__file__).with_name("words.txt").read_text(encoding="utf-8").split())
 
 _GAP = "…"
@@ -82,10 +82,19 @@ _MARKED_STATUS = re.compile(r'(?i)(?:status|code|error|response|http)"? ?[:=]? ?
 _SECRET = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|credential)s?"
 # What follows one of these may be a secret that happens to be a common word.
 _SECRET_LABEL = re.compile(
-    rf"(?i){_SECRET}(?::| is| =) ?$|(?:bearer|basic|(?<![^ ])--?[a-z-]+|=) $"
+    rf"(?i){_SECRET}(?::| is| =) ?$|(?:bearer|basic|identified by|(?<![^ ])--?[a-z-]+|=) $"
 )
-# After a token like this, a heading may quote names and values, and its opening is over.
-_ENDS_OPENING = re.compile(rf"(?i)[:={_QUOTED}{_BRACKETED}]|^-|(?:{_SECRET}|bearer|basic)\W*$")
+# How providers open a heading: a verb, and then a kind of thing, as in `creating Kinesis Stream`.
+_OPENING = re.compile(
+    r"""
+    (?i: (?: error:? | failed\ to | unable\ to | could\ not ) \ )?
+    (?i: creat | updat | delet | read | retriev | modify | list | describ | attach | detach | wait )
+    [a-z]* (?: \ for )? \ [A-Za-z]\w* (?: \ [A-Z]\w* )*
+    | \w+ $
+    """,
+    re.VERBOSE,
+)
+_NAMES_A_SECRET = re.compile(rf"(?i){_SECRET}\W*$")
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,14}[.,:;!?]?")
 
 
@@ -113,13 +122,17 @@ def scrub(text: str) -> str:
     text = re.sub(f"[{_QUOTED}{_BRACKETED}]", "\ufffd", text[:_MAX_READ])
     text = _AWS_FILLER.sub("", text)
     kept = before = ""
-    is_opening = True
-    for token in _without_brackets(_without_quotation(text)).split():
+    text = " ".join(_without_brackets(_without_quotation(text)).split())
+    opening = _OPENING.match(text)
+    words_of_opening = len(opening[0].split()) if opening else 0
+    for position, token in enumerate(text.split()):
+        is_opening = position < words_of_opening
         if (is_opening and _PLAIN_WORD.fullmatch(token)) or _is_marked_code(token, before):
             safe = token
         else:
             safe = _safe_form(token, is_labelled=bool(_SECRET_LABEL.search(before)))
-        is_opening = is_opening and not _ENDS_OPENING.search(token)
+        if _NAMES_A_SECRET.search(token):
+            words_of_opening = 0
         before = f"{before}{token} "[-40:]
         if safe.startswith(_GAP) and kept.rstrip(".,:; ").endswith(_GAP):
             kept = kept.rstrip(".,:; ").removesuffix(_GAP)  # one gap, however many words it hides

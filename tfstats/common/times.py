@@ -93,7 +93,9 @@ def parse_time(value: object) -> datetime:
 def _parse_spelt(text: str) -> datetime:
     numeric = _DAY_AND_MONTH.search(text)
     if numeric and int(numeric[1]) != int(numeric[3]) and max(map(int, numeric.group(1, 3))) <= 12:
-        raise TfstatsError(f"{text!r} could be day first or month first; write it as 2026-03-02")
+        raise TfstatsError(
+            f"{text[:60]!r} could be day first or month first; write it as 2026-03-02"
+        )
     # dateutil reads "UTC+2" the POSIX way, as two hours behind; people mean ahead.
     spelt = re.sub(r"\s*(?:UTC|GMT)(?=[-+]\d)", " ", text[:100])
     spelt = re.sub(r"(?<=[-+]\d{4}) [A-Z]{3,4}$", "", spelt)

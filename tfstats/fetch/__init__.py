@@ -31,6 +31,7 @@ class Job:
     read_versions: Callable[[], dict[str, str]] = dict
     workflow: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
+    is_provisional: bool = False  # a saved plan, whose log grows if it is applied
 
 
 class Unlisted(NamedTuple):
@@ -72,4 +73,3 @@ class Service(NamedTuple):
     project_shape: str
     project_slashes: range
     example_url: str
-    expired_note: str = "expired"  # how the notes mark a log that is gone for good

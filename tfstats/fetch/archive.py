@@ -61,7 +61,12 @@ class Archive:
         }
 
     def has(self, job: Job) -> bool:
-        return _slug(job.id) in self._logs
+        """Whether the job's log is saved, and has not grown since."""
+        log = self._logs.get(_slug(job.id))
+        if log is None:
+            return False
+        has_moved_on = job.finished_at is not None and not job.is_provisional
+        return not (has_moved_on and _read_sidecar(log).get("provisional"))
 
     def scratch_file(self) -> IO[bytes]:
         """A file with no name, which even a killed process leaves nothing of."""
@@ -83,12 +88,21 @@ class Archive:
             "url": web_link(job.url),
             "provider_versions": versions,
             "labels": job.labels,
+            "provisional": job.is_provisional,
         }
+        earlier = self._logs.get(_slug(job.id))
+        fields = {key: value for key, value in fields.items() if value}
         # The sidecar goes first, so that no log is ever seen without one.
-        self._write_sidecar(log, {key: value for key, value in fields.items() if value})
+        if log != earlier:
+            self._write_sidecar(log, fields)
         text.seek(0)
         with self._new_file(log) as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
             shutil.copyfileobj(text, packed)
+        if log == earlier:  # only now may its sidecar say that the log is whole
+            self._write_sidecar(log, fields)
+        elif earlier:
+            earlier.unlink()
+            earlier.with_name(earlier.name + SIDECAR).unlink()
         self._logs[_slug(job.id)] = log
 
     def add_labels(self, job: Job) -> None:

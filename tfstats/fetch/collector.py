@@ -10,12 +10,13 @@ from tfstats.common.safety import shorten
 from tfstats.errors import TfstatsError
 from tfstats.fetch import Job, Query, Service, Unlisted
 from tfstats.fetch.archive import Archive
-from tfstats.fetch.http import Fault, Forbidden, Gone, Unreachable, warn, with_retries
+from tfstats.fetch.http import Fault, Forbidden, Gone, Unreachable, Withheld, warn, with_retries
 from tfstats.parsing import parse_log
 
 SAVED, KEPT, EXPIRED, FAILED = "saved", "already there", "expired", "failed"
-NOT_TERRAFORM, RUNNING = "without Terraform", "still running"
+WITHHELD, NOT_TERRAFORM, RUNNING = "withheld", "without Terraform", "still running"
 
+_NO_LOG = "no log"  # how the notes mark a log that is gone for good
 # A log can be missing for a while after its job ends.
 _SETTLED_AFTER = timedelta(days=1)
 _MOST_UNREACHABLE = 10
@@ -48,7 +49,7 @@ class Collector:
 
     def summary(self) -> str:
         shown = [SAVED, KEPT, EXPIRED, FAILED]
-        shown += [outcome for outcome in (NOT_TERRAFORM, RUNNING) if self.counts[outcome]]
+        shown += [outcome for outcome in (WITHHELD, NOT_TERRAFORM, RUNNING) if self.counts[outcome]]
         return ", ".join(f"{self.counts[outcome]:,} {outcome}" for outcome in shown)
 
     def workspace_of(self, name: str, workflow: str | None) -> str | None:
@@ -75,13 +76,16 @@ class Collector:
         note = self._archive.notes.get(key)
         if note == NOT_TERRAFORM:
             return NOT_TERRAFORM
-        if note == self._service.expired_note:
+        if note == _NO_LOG:
             return EXPIRED
         self._query.deadline.check()
         try:
             outcome = self._download(job)
         except Gone:
             outcome = EXPIRED
+        except Withheld as fault:
+            warn(f"left out {_title(job)}: {fault}")
+            outcome = WITHHELD
         except Fault as fault:
             self._report(f"download {_title(job)}", fault)
             return FAILED
@@ -89,7 +93,7 @@ class Collector:
         if outcome == NOT_TERRAFORM:
             self._archive.notes.add(key, NOT_TERRAFORM)
         elif outcome == EXPIRED and datetime.now(UTC) - job.finished_at > _SETTLED_AFTER:
-            self._archive.notes.add(key, self._service.expired_note)
+            self._archive.notes.add(key, _NO_LOG)
         return outcome
 
     def _report(self, task: str, fault: Fault) -> None:

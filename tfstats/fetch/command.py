@@ -16,11 +16,21 @@ from tfstats.common.times import span
 from tfstats.errors import TfstatsError
 from tfstats.fetch import Job, Query, Service, Unlisted, github, gitlab, hcp
 from tfstats.fetch.archive import Archive
-from tfstats.fetch.collector import FAILED, Collector
-from tfstats.fetch.http import MALFORMED, Deadline, Fault, Forbidden, Gone, OutOfTime, Refused, warn
+from tfstats.fetch.collector import EXPIRED, FAILED, KEPT, NOT_TERRAFORM, SAVED, WITHHELD, Collector
+from tfstats.fetch.http import (
+    MALFORMED,
+    Deadline,
+    Fault,
+    Forbidden,
+    Gone,
+    Moved,
+    OutOfTime,
+    Refused,
+    warn,
+)
 
 _MODULES = {"github": github, "gitlab": gitlab, "hcp": hcp}
-_STOPPED_EARLY = 3  # the exit status
+_STOPPED_EARLY, _LOGS_LOST = 3, 4  # exit statuses
 
 
 def fetch(
@@ -61,7 +71,7 @@ def fetch(
             if collector.counts:
                 print(collector.summary())
             raise
-    _finish(collector, query, complete)
+    _finish(collector, service, query, complete)
 
 
 def _collect(collector: Collector, jobs: Generator[Job | Unlisted]) -> bool:
@@ -77,7 +87,7 @@ def _collect(collector: Collector, jobs: Generator[Job | Unlisted]) -> bool:
     return True
 
 
-def _finish(collector: Collector, query: Query, complete: bool) -> None:
+def _finish(collector: Collector, service: Service, query: Query, complete: bool) -> None:
     if collector.unmatched:
         names = formats.list_in_words(f"'{name}'" for name in sorted(collector.unmatched))
         warn(f"--workspace-pattern does not match {names}, so the job's name is the workspace")
@@ -90,6 +100,13 @@ def _finish(collector: Collector, query: Query, complete: bool) -> None:
         raise TfstatsError(f"{formats.count(failed, 'download')} failed; run this again to retry")
     if not complete:
         sys.exit(_STOPPED_EARLY)
+    counts = collector.counts
+    if counts[WITHHELD] and not (counts[SAVED] or counts[KEPT] or counts[NOT_TERRAFORM]):
+        raise TfstatsError(f"no log could be read; {service.token_variable} may lack access")
+    if query.since and (lost := counts[EXPIRED] + counts[WITHHELD]):
+        logs = formats.count(lost, "log")
+        warn(f"{logs} within --since cannot be had, so a report on that time is incomplete")
+        sys.exit(_LOGS_LOST)
 
 
 @contextmanager
@@ -99,6 +116,10 @@ def _explained(service: Service, query: Query, output: Path) -> Iterator[None]:
         yield
     except TfstatsError:
         raise
+    except Moved as moved:
+        raise TfstatsError(
+            f"{query.url} redirects to {moved}; if that is your server, give it as --url"
+        ) from None
     except Refused:
         raise TfstatsError(f"{query.url} refused the token in {service.token_variable}") from None
     except (Gone, Forbidden) as fault:

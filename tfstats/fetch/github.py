@@ -1,7 +1,7 @@
 """GitHub Actions."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from urllib.parse import quote
 
 from tfstats.common.safety import web_link
@@ -15,6 +15,9 @@ SERVICE = Service("GitHub", "GITHUB_TOKEN", "OWNER/REPO", range(1, 2), "https://
 _KEPT_FIELDS = ("id", "name", "status", "started_at", "completed_at")
 # GitHub can fail to put together a page of 100 jobs, and yet serve a smaller one.
 _JOB_PAGE_SIZES = (100, 30, 10)
+# A comment such as /plan runs on the default branch's commit, and plans the pull request's.
+_OF_PULL_REQUEST = ("pull_request", "merge_group", "issue_comment")
+_ON_DEFAULT_BRANCH = {"push": "push", "workflow_dispatch": "manual"}
 
 
 def list_jobs(query: Query, token: str, notes: Notes) -> Iterator[Job | Unlisted]:
@@ -67,6 +70,7 @@ class _Actions:
             if all(record["status"] == "completed" for record in (run, *jobs)):
                 self._notes.add(key, jobs)
         workflow = (run.get("path") or "").partition("@")[0].rpartition("/")[2]
+        labels = {"workflow": workflow, "trigger": self._trigger(run)}
         for job in jobs:
             started = job["started_at"] or run["created_at"]
             finished = job["status"] == "completed"
@@ -79,8 +83,22 @@ class _Actions:
                 url=job["url"],
                 read_log=partial(self._api.blocks, f"{self._path}/jobs/{int(job['id'])}/logs"),
                 workflow=workflow,
-                labels={"workflow": workflow} if workflow else {},
+                labels={name: value for name, value in labels.items() if value},
             )
+
+    def _trigger(self, run: Record) -> str | None:
+        event = run.get("event") or ""
+        if event.startswith(_OF_PULL_REQUEST):
+            return "pull_request"
+        if event not in _ON_DEFAULT_BRANCH:
+            return event  # of the others, only `schedule` says whose run it is
+        if not self._default_branch:
+            return None
+        return _ON_DEFAULT_BRANCH[event] if run["head_branch"] == self._default_branch else "branch"
+
+    @cached_property
+    def _default_branch(self) -> str | None:
+        return self._api.default_branch(f"repos/{self._query.project}")
 
     def _job_records(self, run_id: int) -> list[Record]:
         """The jobs of all a run's attempts, read in the largest pages that the server manages."""

@@ -21,12 +21,19 @@ from tfstats.fetch.http import Api, Fault, Forbidden, Gone, OutOfTime, Record, U
 from tfstats.files.companions import LOCK_FILE
 from tfstats.files.sidecars import BUILT_IN_NAMES, read_lock_file
 
-# Older archives say "expired" or "log gone" of some logs that are there, so those are asked for.
-SERVICE = Service("HCP Terraform", "TFE_TOKEN", "ORGANISATION", range(1), "https://HOST", "no log")
+SERVICE = Service("HCP Terraform", "TFE_TOKEN", "ORGANISATION", range(1), "https://HOST")
 
+_SAVED_PLAN = "planned_and_saved"  # which may wait for ever, or yet be applied
 _FINISHED = {
-    *("applied", "planned_and_finished", "policy_soft_failed"),
-    *("errored", "discarded", "canceled", "force_canceled"),
+    "applied",
+    "assessed",
+    "canceled",
+    "discarded",
+    "errored",
+    "force_canceled",
+    "planned_and_finished",
+    "policy_soft_failed",
+    _SAVED_PLAN,
 }
 _RUN_INCLUDES = "configuration_version,configuration_version.ingress_attributes"
 # Plan-only runs are hidden unless they are named, and then so must all the others be.
@@ -124,7 +131,8 @@ class _Hcp(Api):
         stamps = {"created-at": facts["created-at"]} | (facts.get("status-timestamps") or {})
         times = {name: parse_time(stamp) for name, stamp in stamps.items() if stamp}
         configuration = _related(run, "configuration-version")
-        ingress = included.get(_related(included.get(configuration, {}), "ingress-attributes"), {})
+        version = included.get(configuration, {})
+        ingress = included.get(_related(version, "ingress-attributes"), {})
         page = f"app/{self._query.project}/{_quote(workspace.name)}/runs/{_quote(run['id'])}"
         return Job(
             id=run["id"],
@@ -135,7 +143,8 @@ class _Hcp(Api):
             url=f"{self._site}/{page}",
             read_log=partial(self._log, run),
             read_versions=partial(self._versions, configuration, workspace.folder),
-            labels=workspace.labels,
+            labels=workspace.labels | {"trigger": _trigger(facts, version, ingress)},
+            is_provisional=facts["status"] == _SAVED_PLAN,
         )
 
     def _log(self, run: Record) -> Iterator[bytes]:
@@ -195,6 +204,20 @@ class _Hcp(Api):
         return {}
 
 
+def _trigger(run: Record, version: Record, ingress: Record) -> str:
+    """What began a run, from its attributes, its configuration version and that one's origin."""
+    origin = ingress.get("attributes", {})
+    if run["status"] == "assessed":
+        return "drift"
+    if origin.get("is-pull-request"):
+        return "pull_request"
+    if run.get("plan-only") or version.get("attributes", {}).get("speculative"):
+        return "speculative"
+    if run.get("save-plan"):  # its configuration is not the workspace's until it is applied
+        return "saved_plan"
+    return "push" if origin and run.get("trigger-reason") != "manual" else "manual"
+
+
 def _workspace(record: Record, included: dict[str, Record]) -> _Workspace:
     facts = record["attributes"]
     folder = facts.get("working-directory") or ""
@@ -209,7 +232,7 @@ def _labels(workspace: Record, included: dict[str, Record]) -> dict[str, str]:
     for binding in bindings or ():
         tag = included.get(binding["id"], {}).get("attributes", {})
         if tag.get("value"):
-            is_taken = tag["key"] in {"project", "tags", *BUILT_IN_NAMES}
+            is_taken = tag["key"] in {"project", "tags", "trigger", *BUILT_IN_NAMES}
             labels[f"tag_{tag['key']}" if is_taken else tag["key"]] = tag["value"]
         elif tag:
             plain_tags.add(tag["key"])

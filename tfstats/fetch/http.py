@@ -8,15 +8,15 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from http.client import responses
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import requests
 
-from tfstats.common.safety import printable
+from tfstats.common.safety import printable, without_ci_commands
 from tfstats.common.times import parse_time
 from tfstats.errors import TfstatsError
 
@@ -29,6 +29,7 @@ _TIMEOUT = 60
 _PAUSES = (1, 3)
 # For a rate limit that names no time. Together they outlast a limit per minute.
 _RATE_LIMIT_PAUSES = (1, 2, 4, 8, 16, 32, 60)
+_EARLIEST_TIME = 10**9  # seconds since 1970
 _LONGEST_PAUSE = 3700  # GitHub's limit is per hour
 
 
@@ -56,12 +57,20 @@ class Forbidden(Fault):
     """The token is good, but not for this."""
 
 
+class Withheld(Fault):
+    """The service keeps this one log from the token, which may read the others."""
+
+
 class Unsupported(Fault):
     """The server does not take one of the parameters, as an older one may not."""
 
 
 class Refused(Exception):
     """The token is bad, so no other request is worth making."""
+
+
+class Moved(Exception):
+    """The API is at another address, to which the token is not sent unasked."""
 
 
 class RateLimited(Exception):
@@ -107,9 +116,22 @@ class Api(requests.Session):
             if response.ok:
                 return response
             with response:
-                raise _fault(response, with_token=self._header in response.request.headers)
+                with_token = self._header in response.request.headers
+                if not with_token and (moved_to := _new_address(response, address)):
+                    raise Moved(moved_to)
+                raise _fault(response, with_token=with_token)
         except (requests.RequestException, ValueError) as error:
             raise Unreachable(error) from None
+
+    def default_branch(self, project_path: str) -> str | None:
+        """A project's default branch, as GitHub and GitLab both name it; None if they will not."""
+        try:
+            return with_retries(
+                lambda: str(self.answer(project_path).json()["default_branch"]), self.deadline
+            )
+        except Fault as fault:
+            warn(f"could not learn the default branch, so pushes get no trigger: {fault}")
+            return None
 
     def blocks(self, address: str, parameters: Record | None = None) -> Iterator[bytes]:
         """A file's bytes as they arrive."""
@@ -180,12 +202,21 @@ def with_retries(request: Callable[[], T], deadline: Deadline) -> T:
 
 
 def warn(message: str) -> None:
-    print(f"tfstats: {printable(message)}", file=sys.stderr)
+    print(f"tfstats: {without_ci_commands(printable(message))}", file=sys.stderr)
+
+
+def _new_address(response: requests.Response, path: str) -> str | None:
+    """Where the API is, if a redirect kept the path that was asked for. A file store's does not."""
+    arrived = urlsplit(response.url)
+    if not response.history or not unquote(arrived.path).endswith(f"/{unquote(path)}"):
+        return None
+    prefix = unquote(arrived.path).removesuffix(f"/{unquote(path)}")
+    return f"{arrived.scheme}://{arrived.netloc.rpartition('@')[2]}{prefix}"
 
 
 def _fault(response: requests.Response, *, with_token: bool) -> Exception:
     """What an unwelcome response means."""
-    status, seconds = response.status_code, _asked_pause(response.headers)
+    status, seconds = response.status_code, _asked_pause(response)
     reason = f"HTTP {status} {responses.get(status, '')}".strip()
     if status in (403, 429) and re.search("secondary rate limit|API rate limit", response.text):
         return RateLimited(seconds or 60)  # GitHub asks for a minute where it names no time
@@ -205,16 +236,23 @@ def _fault(response: requests.Response, *, with_token: bool) -> Exception:
     return Transient(reason) if status >= 500 else Fault(reason)
 
 
-def _asked_pause(headers: Mapping[str, str]) -> float | None:
+def _asked_pause(response: requests.Response) -> float | None:
+    headers = response.headers
+    left_if_unsaid = "0" if response.status_code == 429 else None
     try:
         if after := headers.get("retry-after"):
             if after.replace(".", "", 1).isdecimal():
                 return float(after)
             return parse_time(after).timestamp() - time.time()
         for prefix in ("x-ratelimit", "ratelimit"):
-            if headers.get(f"{prefix}-remaining") == "0":
-                # The reset time is rounded down to a second.
-                return int(headers[f"{prefix}-reset"]) + 1 - time.time()
-    except (KeyError, ValueError):
+            reset = headers.get(f"{prefix}-reset")
+            if reset and headers.get(f"{prefix}-remaining", left_if_unsaid) == "0":
+                return _seconds_until(float(reset))
+    except ValueError:
         pass
     return None
+
+
+def _seconds_until(reset: float) -> float:
+    """GitHub and GitLab give a time, rounded down to a second. HCP gives the seconds to wait."""
+    return reset + 1 - time.time() if reset > _EARLIEST_TIME else reset

@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import IO, Any, NamedTuple, Self
 
+from tfstats.common import saved_files
 from tfstats.errors import TfstatsError
 from tfstats.files.companions import CONFIGURATION, IN_TOOL_FOLDER, LOCK_FILE, SIDECAR, TOOL_FOLDERS
 
@@ -23,7 +24,6 @@ EXPANSION_ALLOWANCE = 64 * 2**20
 MAX_DEPTH = 5
 MAX_MEMBERS = 1_000_000
 MAX_INNER_ZIP_BYTES = 256 * 2**20
-MAX_COMPANION_BYTES = 2**20
 
 # What decompresses data, by the bytes that it starts with. bzip2's digit is its level.
 _OPENERS: dict[bytes, Callable[[Any], Any]] = {
@@ -160,7 +160,8 @@ class Unpacker:
             if not TOOL_FOLDERS.isdisjoint(path.split("/")):
                 yield Member(path, "other", IN_TOOL_FOLDER.status, IN_TOOL_FOLDER.note)
             elif path.endswith((SIDECAR, LOCK_FILE)):
-                yield Member(path, "other", content=opener().read(MAX_COMPANION_BYTES))
+                content = saved_files.COMPANION.read(opener())
+                yield Member(path, "other", content=self._counted("logs", content))
             else:
                 for member in self.members(opener(), path, depth):
                     yield member._replace(mtime=member.mtime or mtime)

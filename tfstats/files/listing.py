@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import BinaryIO, NamedTuple
 
+from tfstats.common import saved_files
 from tfstats.files import archives, local, remote
 from tfstats.files.archives import Member
 from tfstats.files.companions import Companions, FileInfo, Found, Unread, pair
@@ -66,7 +67,7 @@ def list_files(sources: list[str], *, shown_as: str | None = None) -> Listing:
 @cache
 def standard_input() -> bytes:
     """All of standard input. It is kept, since `--show-values` reads a log twice."""
-    return sys.stdin.buffer.read()
+    return saved_files.STANDARD_INPUT.read(sys.stdin.buffer)
 
 
 def members_of(entry: Entry) -> Iterator[Member]:
@@ -85,7 +86,7 @@ def read_companion(location: str) -> Member:
     name = location.rpartition("/")[2]
     try:
         with _open(location) as stream:
-            return Member(name, "other", content=stream.read(archives.MAX_COMPANION_BYTES))
+            return Member(name, "other", content=saved_files.COMPANION.read(stream))
     except Exception as error:
         return archives.unreadable(name, error)
 

@@ -7,19 +7,26 @@ from datetime import datetime
 from typing import Any
 
 from tfstats import schema
-from tfstats.common.addresses import QUOTED, provider_name, short_name
-from tfstats.common.resources import saved_text
+from tfstats.common.addresses import provider_name, short_name
 from tfstats.common.safety import clean_url, printable, web_link, without_credentials
+from tfstats.common.saved_files import saved_text
 from tfstats.common.times import parse_time
 from tfstats.common.versions import PARTIAL_VERSION
 from tfstats.errors import TfstatsError
 
-_LOCKED = re.compile(
-    r'^provider\s+"([^"\n]+)"\s*\{[^{}]*?^\s*version\s*=\s*"([^"\n]+)"', re.MULTILINE
-)
+_PROVIDER_BLOCK = re.compile(r'^provider\s++"([^"\n]++)"\s*+\{([^{}]*+)', re.MULTILINE)
+_VERSION_LINE = re.compile(r'^[ \t]*+version\s*+=\s*+"([^"\n]++)"', re.MULTILINE)
 # Numbers stay text, so that 5.10 is not 5.1.
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
-_JSON_NOISE = re.compile(rf"({QUOTED})|//[^\n]*|,(?=\s*[}}\]])")
+_JSON_NOISE = re.compile(
+    r"""
+    ( " (?: [^"\\]++ | \\. )* "? )               # a string, which stays
+    | //[^\n]*+                                  # a comment
+    | , (?= (?: \s++ | //[^\n]*+ )* [}\]] )      # a trailing comma
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_MOST_LABELS = 1000
 _WORD_GAP = re.compile(r"(?<=[a-z])(?=[A-Z])|[- ]")
 _FIELDS = ("started_at", "workspace", "commit", "url", "provider_versions", "labels")
 
@@ -58,10 +65,12 @@ NO_SIDECAR = Sidecar()
 
 def read_lock_file(data: bytes) -> dict[str, str]:
     """Provider versions from a `.terraform.lock.hcl`."""
-    locked = (
-        (provider_name(source), version) for source, version in _LOCKED.findall(saved_text(data))
-    )
-    return {name: version for name, version in locked if name and _is_version(version)}
+    versions = {}
+    for source, body in _PROVIDER_BLOCK.findall(saved_text(data)):
+        name, locked = provider_name(source), _VERSION_LINE.search(body)
+        if name and locked and _is_version(locked[1]):
+            versions[name] = locked[1]
+    return versions
 
 
 def read_sidecar(data: bytes) -> Sidecar:
@@ -82,10 +91,7 @@ def read_sidecar(data: bytes) -> Sidecar:
 
 def _json_object(text: str) -> dict[str, Any]:
     try:
-        try:
-            fields = _JSON.decode(text)
-        except json.JSONDecodeError:  # perhaps only for its comments or trailing commas
-            fields = _JSON.decode(_JSON_NOISE.sub(r"\1", text))
+        fields = _JSON.decode(_JSON_NOISE.sub(r"\1", text))
     except json.JSONDecodeError as error:
         raise TfstatsError(f"not JSON: {error.msg} at line {error.lineno}") from None
     except RecursionError:
@@ -163,6 +169,8 @@ def read_labels(given: object) -> tuple[dict[str, str], list[str]]:
     """A sidecar's `labels` by their columns, and a fault for each that is renamed or left out."""
     if not isinstance(given, dict):
         return {}, ['must be like {"team": "payments"}']
+    if len(given) > _MOST_LABELS:
+        return {}, [f"more than the limit of {_MOST_LABELS:,}"]
     labels, faults = {}, []
     for key, value in given.items():
         name = key.strip()

@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 
 from tfstats.common import resources
 from tfstats.common.frames import conform
-from tfstats.common.safety import clean_url
+from tfstats.common.safety import clean_url, without_secret_keys
 from tfstats.errors import TfstatsError
 from tfstats.files.layout import Layout
 from tfstats.files.listing import Entry, Listing, list_files
@@ -151,5 +151,6 @@ def inconsistencies_in(
             file = unique_label(entry.name + member.path, labels)
             for run in log.runs:
                 for found in run.fatal:
-                    by_place[file, found.line, found.address].append(found)
+                    address = found.address and without_secret_keys(found.address)
+                    by_place[file, found.line, address].append(found)
     return by_place

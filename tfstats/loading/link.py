@@ -23,7 +23,6 @@ def link(tables: Tables) -> None:
     pipelines.take_saved_plans(tables)
     # 3. Settle each provider's name.
     _complete_implied_names(tables)
-    _follow_blame(tables)
     # 4. Carry versions, which are matched by those names.
     pipelines.carry_provider_versions(tables)
     pipelines.carry_engine(tables)
@@ -161,24 +160,6 @@ def _complete_implied_names(tables: Tables) -> None:
     tables["providers"] = tables["providers"].drop_duplicates(
         ["run_id", "provider"], ignore_index=True
     )
-
-
-def _follow_blame(tables: Tables) -> None:
-    """Put a `google_…` resource on `google-beta` in every run, if an error puts it there."""
-    blamed = tables["inconsistencies"][["run_id", "address", "resource_type", "provider"]].dropna()
-    pairs = blamed[["resource_type", "provider"]].drop_duplicates()
-    odd = [
-        short_name(provider) != short_name(implied_provider(resource_type))
-        for resource_type, provider in pairs.to_numpy()
-    ]
-    if not any(odd):
-        return
-    runs, changes = tables["runs"][["run_id", "workspace"]], tables["changes"]
-    resources = blamed.merge(pairs[odd]).merge(runs)[["workspace", "address", "provider"]]
-    installed = tables["providers"][["run_id", "provider"]].merge(runs)
-    moves = resources.drop_duplicates().merge(installed)
-    found = look_up(changes, moves, ["run_id", "address"], ["provider"])["provider"]
-    changes["provider"] = found.fillna(changes["provider"])
 
 
 def _full_names(tables: Tables) -> pd.DataFrame:

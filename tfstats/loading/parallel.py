@@ -1,8 +1,10 @@
 """Share the reading among local workers, a Dask cluster or the user's executor."""
 
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections import deque
@@ -10,6 +12,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -40,12 +43,30 @@ def read_batches(
     unread = deque(_split(entries, min(_BATCH_WEIGHT, weight // workers + 1)))
     if (workers := min(workers, len(unread))) > 1:
         # If a worker is killed, or none can start, this process reads what is left.
-        with suppress(BrokenExecutor, OSError), _local_pool(workers) as pool:
+        with (
+            suppress(BrokenExecutor, OSError),
+            tempfile.TemporaryDirectory(prefix="tfstats-") as folder,
+            _local_pool(workers, folder) as pool,
+        ):
+            files = [Path(folder, f"{number}.arrow") for number in range(len(unread))]
             # Not `map`, which cancels its futures: loky then fails to end the workers.
-            for future in [pool.submit(read, share) for share in unread]:
-                yield future.result()
+            futures = [
+                pool.submit(_read_into, file, share, settings)
+                for file, share in zip(files, unread, strict=True)
+            ]
+            for file, future in zip(files, futures, strict=True):
+                future.result()
+                yield pa.ipc.open_stream(file.read_bytes()).read_all()
                 unread.popleft()
+                file.unlink()
     yield from map(read, unread)
+
+
+def _read_into(file: Path, entries: list[Entry], settings: Settings) -> None:
+    """Hand rows over in a file. The pool would wait for ever on a message that a kill cut short."""
+    rows = read_batch(entries, settings)
+    with file.open("wb") as sink, pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write_table(rows)
 
 
 @contextmanager
@@ -91,26 +112,40 @@ def _split(entries: list[Entry], limit: int) -> list[list[Entry]]:
 
 
 @contextmanager
-def _local_pool(count: int) -> Iterator[Executor]:
+def _local_pool(count: int, folder: str) -> Iterator[Executor]:
     """A pool whose workers do not outlast the block."""
     from loky import ProcessPoolExecutor  # its workers never import the user's script
 
-    pool = ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),))
+    with _without_working_folder():
+        pool = ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(), folder))
     try:
         # The first task starts the workers. In a thread, Ctrl-C cannot leave that half done.
-        with ThreadPoolExecutor(1) as thread:
+        with _without_working_folder(), ThreadPoolExecutor(1) as thread:
             thread.submit(pool.submit, os.getpid).result()
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _follow(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end this worker if the parent is killed."""
+@contextmanager
+def _without_working_folder() -> Iterator[None]:
+    """Keep the interpreters that start here from taking a stray `random.py` for the library's."""
+    was_set = "PYTHONSAFEPATH" in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
+    try:
+        yield
+    finally:
+        if not was_set:
+            os.environ.pop("PYTHONSAFEPATH", None)
+
+
+def _follow(parent: int, folder: str) -> None:
+    """Leave Ctrl-C to the parent. If that is killed, remove its folder and end this worker."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
+        shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

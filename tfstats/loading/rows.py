@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tfstats.common.addresses import attribute_of, module_of, resource_type
-from tfstats.common.safety import printable, web_link, without_tokens
+from tfstats.common.safety import printable, web_link, without_secret_keys, without_tokens
 from tfstats.common.scrub import is_provider_bug, scrub, summarise
 from tfstats.files.layout import Provenance
 from tfstats.files.sidecars import NO_SIDECAR
@@ -118,9 +118,17 @@ def _run_row(run_id: str, file: str, run: Run, provenance: Provenance) -> RunRow
         "_needs_plan": is_apply and not run.has_plan,
         "_progressed": run.progressed,
         "_streamed_from": run.url,
-        "_planned_attributes": json.dumps(planned) if planned else None,
+        "_planned_attributes": _by_safe_address(planned) if planned else None,
         "_labels": json.dumps(labels) if (labels := provenance.labels) else None,
     }
+
+
+def _safe(address: str | None) -> str | None:
+    return address and without_secret_keys(address)
+
+
+def _by_safe_address(attributes: dict[str, list[str]]) -> str:
+    return json.dumps({_safe(address): names for address, names in attributes.items()})
 
 
 def _provider_rows(run_id: str, run: Run, providers: Providers) -> Iterator[ProviderRow]:
@@ -152,7 +160,7 @@ def _change_rows(
         type_name = resource_type(address)
         yield {
             "run_id": run_id,
-            "address": address,
+            "address": without_secret_keys(address),
             "resource_type": type_name,
             "provider": providers.of_type(type_name),
             "action": change.action,
@@ -169,14 +177,13 @@ def _change_rows(
 def _inconsistency_rows(run_id: str, run: Run, providers: Providers) -> Iterator[InconsistencyRow]:
     for found in run.inconsistencies:
         type_name = resource_type(found.address) if found.address else None
-        # Only a map's key, which is quoted, can hold a token.
-        path = without_tokens(found.path) if found.path and '"' in found.path else found.path
+        path = _safe(found.path)
         yield {
             "run_id": run_id,
             "line": found.line,
             "kind": found.kind,
             "tolerated": found.tolerated,
-            "address": found.address,
+            "address": _safe(found.address),
             "resource_type": type_name,
             "provider": providers.blamed_by(found, type_name),
             "attribute": attribute_of(path),
@@ -222,7 +229,7 @@ def _incident_row(
         # The least, not the first: the engine's order of errors varies from run to run.
         "kind": min(found.kind for found in inconsistencies),
         "phase": "apply" if run.applying else "plan",
-        "address": first.address,
+        "address": _safe(first.address),
         "resource_type": type_name,
         "provider": providers.blamed_by(first, type_name),
         "key_attribute": ACTION if about_action else min(attributes, default=None),
@@ -249,7 +256,7 @@ def _error_rows(run_id: str, run: Run) -> Iterator[ErrorRow]:
             "run_id": run_id,
             "line": error.line,
             "summary": summarise(error.summary, error.detail),
-            "address": error.address,
+            "address": _safe(error.address),
             "resource_type": error.resource_type,
             "attribute": error.attribute,
             "kind": error.kind,
@@ -268,7 +275,7 @@ def _deprecation_rows(run_id: str, run: Run, providers: Providers) -> list[Depre
         row = DeprecationRow(
             run_id=run_id,
             line=found.line,
-            address=found.address,
+            address=_safe(found.address),
             resource_type=found.resource_type,
             provider=providers.behind(found),
             attribute=found.attribute,

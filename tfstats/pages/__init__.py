@@ -4,7 +4,6 @@
 """
 
 from tfstats.pages.display import first_screen, set_up
-from tfstats.pages.legacy import InvestigationPage, UpgradePage, WeeklyPage
 from tfstats.pages.tables import entries, incident, problem_runs, table
 from tfstats.reports.investigation import Investigation
 from tfstats.reports.upgrade.report import Upgrade
@@ -12,11 +11,8 @@ from tfstats.reports.weekly import Week
 
 __all__ = [
     "Investigation",
-    "InvestigationPage",
     "Upgrade",
-    "UpgradePage",
     "Week",
-    "WeeklyPage",
     "entries",
     "first_screen",
     "incident",

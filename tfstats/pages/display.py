@@ -24,7 +24,8 @@ def set_up() -> None:
         shell.run_line_magic("matplotlib", "inline")
         shell.run_line_magic("config", "InlineBackend.figure_formats = ['retina']")
         plt.uninstall_repl_displayhook()  # which would draw each chart once more, for no window
-    plt.style.use(Path(charts.__file__).with_name("page.mplstyle"))
+    # From the defaults, so that no matplotlibrc changes a report.
+    plt.style.use(["default", Path(charts.__file__).with_name("page.mplstyle")])
 
 
 def first_screen(report: Week | Investigation | Upgrade) -> Section:

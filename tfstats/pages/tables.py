@@ -46,7 +46,6 @@ def table(
     empty: str | None = "None.",
     title: str = "",
     about: str = "",
-    link_to_runs: bool = False,
     fold: str = "",
 ) -> Section:
     """Any frame as a table that fits a phone, in the frame's own order.
@@ -59,7 +58,6 @@ def table(
         rows: How many rows to show before the rest are folded away.
         empty: What to say if the frame has no rows. With None, nothing at all is shown.
         title, about: A heading and a sentence to go above the table.
-        link_to_runs: Link each problem to its entry in `problem_runs`.
         fold: A count, like "6 runs", to show beside the title, with the table shut behind them.
             Such a table shows nothing if it has no rows.
     """
@@ -70,15 +68,10 @@ def table(
     if frame.empty and (empty is None or fold):
         return Section("")
     marks = {"failures_only": frame.attrs.get("failures_only")}
-    listed = [
-        marks | row | {"is_listed": number < _MOST_PROBLEMS}  # in `problem_runs`, to link to
-        for number, row in enumerate(records(frame.head(rows + _MOST_FOLDED)))
-    ]
+    listed = [marks | row for row in records(frame.head(rows + _MOST_FOLDED))]
     folding = _folded(headings, listed, rows, len(frame))
     words = {"title": title, "about": about, "empty": empty, "fold": fold}
-    return Section(
-        templates.render("table.html", table=folding, link_to_runs=link_to_runs, **words)
-    )
+    return Section(templates.render("table.html", table=folding, **words))
 
 
 def entries(frame: pd.DataFrame, *, rows: int = 3, title: str = "Fix first") -> Section:

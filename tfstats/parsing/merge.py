@@ -36,7 +36,6 @@ def merge_streams(
         finalise(run, awaits_apply=run.command == "plan" and last[run.place] is run)
     _fill_times(runs, first_time)
     _fill_engines(runs, readers.values(), unit_engines)
-    _fill_versions(runs, readers)
     return runs
 
 
@@ -94,15 +93,6 @@ def _fill_engines(
     for run in runs:
         run.engine = run.engine or engine or unit_engines.get(run.unit)
         run.engine_version = run.engine_version or version
-
-
-def _fill_versions(runs: list[Run], readers: dict[Stream, Reader]) -> None:
-    """Give a run that is made of echoes the providers and modules of its unit."""
-    for run in runs:
-        reader = readers.get((run.unit, False))
-        if reader and not reader.tracker.runs:
-            installed = reader.tracker.directory
-            run.versions, run.modules = installed.versions, installed.modules
 
 
 def _only(values: set[str | None]) -> str | None:

@@ -15,7 +15,6 @@ from tfstats.common.addresses import (
     ADDRESS,
     ARGUMENT,
     ARGUMENT_PATH,
-    KEY,
     is_resource,
     provider_name,
     resource_type,
@@ -73,7 +72,6 @@ _REFUSED_NAME = re.compile(
     rf'"({ARGUMENT_PATH})"|^expected "?({ARGUMENT_PATH})"? to '
     rf'|"({ARGUMENT_PATH})"(?: attribute|: (?:{_SDK_COMPLAINT}))'
 )
-_REFUSED_REFERENCE = re.compile(rf'nested block, or exported attribute named "({ARGUMENT})"')
 
 
 def read_error(heading: str, block: str, line: int, *, applying: bool) -> OtherError:
@@ -92,7 +90,6 @@ def read_error(heading: str, block: str, line: int, *, applying: bool) -> OtherE
     if error.kind != "other":
         in_source = argument[1] if argument and error.resource_type else None
         error.attribute = _refused_name(heading, detail) or in_source
-        _add_refused_reference(error, block)
     error.category = _category(error)
     return error
 
@@ -163,13 +160,6 @@ def _refused_name(heading: str, detail: str) -> str | None:
     """The argument or block that the error's own words name, without its indexes."""
     found = _REFUSED_NAME.search(heading) or _REFUSED_NAME.search(detail)
     return found and without_indexes(found[found.lastindex or 0])
-
-
-def _add_refused_reference(error: OtherError, block: str) -> None:
-    """Blame `aws_eip.nat.vpc` itself, where it is gone, and not the argument that refers to it."""
-    name = _REFUSED_REFERENCE.search(error.detail)
-    if name and (owner := re.search(rf"\b({ARGUMENT})\.[\w-]++(?:{KEY})?\.{name[1]}\b", block)):
-        error.resource_type, error.attribute = owner[1], name[1]
 
 
 # Categories, which tell whether a retry may pass

@@ -21,7 +21,6 @@ from tfstats.analysis.problems import (
 from tfstats.analysis.rates import rates
 from tfstats.analysis.timeline import LOOKALIKES, timeline
 from tfstats.analysis.workspaces import destroyed_resources
-from tfstats.common.causes import CAUSES, remedy_for
 from tfstats.common.formats import subject_of
 from tfstats.common.frames import Record, among, look_up, records
 from tfstats.history import History, narrowing_of, only_runs, with_earlier_runs, with_tables
@@ -214,24 +213,6 @@ class Investigation:
         table = table.join(look_up(table, pd.concat(commonest_first), ["workspace"], ["provider"]))
         versions = look_up(table, self.history.providers, ["run_id", "provider"], ["version"])
         return table.assign(provider_version=versions["version"], started_at=applies["time"])
-
-    @cached_property
-    def causes(self) -> pd.DataFrame:
-        """Each likely `cause`, its `incidents`, its `meaning`, and a `remedy` to fit its onset."""
-        follows = look_up(self.incidents, self.problems, ["problem_id"], ["follows"])
-        table = self.incidents[["cause"]].join(follows).value_counts(dropna=False)
-        rows = [
-            (
-                row["cause"],
-                row["cause"] and CAUSES[row["cause"]].meaning,
-                remedy_for(row["cause"], row["follows"]),
-                row["count"],
-            )
-            for row in records(table.reset_index())
-        ]
-        causes = pd.DataFrame(rows, columns=["cause", "meaning", "remedy", "incidents"])
-        totals = causes.groupby(["cause", "meaning", "remedy"], dropna=False, sort=False).sum()
-        return totals.reset_index()[["cause", "incidents", "meaning", "remedy"]]
 
     def explain(self, incidents: pd.DataFrame) -> Record | None:
         """What `tfstats explain --json` says of the first of some incidents; None for none."""

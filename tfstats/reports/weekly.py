@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from tfstats import templates
-from tfstats.analysis.coverage import coverage_of, flawed_files, require_runs
+from tfstats.analysis.coverage import coverage_of, require_runs
 from tfstats.analysis.episodes import episodes_in, tally
 from tfstats.analysis.known_issues import KnownIssuesPath, read_known_issues
 from tfstats.analysis.onset import onsets_in
@@ -254,11 +254,6 @@ class Week:
             attributes=("attribute", lambda names: sorted(names.dropna().unique())),
         )
         return table.reset_index().sort_values("runs", ascending=False, kind="stable")
-
-    @cached_property
-    def files(self) -> pd.DataFrame:
-        """The files that were not read in full, the worst first."""
-        return flawed_files(self.history)
 
     @cached_property
     def comparison(self) -> Comparison:

@@ -15,8 +15,8 @@ from markupsafe import Markup
 from tfstats.common import formats, safety
 from tfstats.common.causes import CATEGORIES, CAUSES, remedy_for
 
-_FOLDER = Path(__file__).parent
-STYLE = Markup("<style>{}</style>").format(Markup((_FOLDER / "page.css").read_text("utf-8")))
+FOLDER = Path(__file__).parent
+STYLE = Markup("<style>{}</style>").format(Markup((FOLDER / "page.css").read_text("utf-8")))
 # What follows this in a first screen is shown at the end of a published page.
 END_MATTER = Markup("<!-- end matter -->")
 
@@ -53,7 +53,7 @@ def bullets(text: str) -> list[str]:
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_FOLDER),
+        loader=jinja2.FileSystemLoader(FOLDER),
         autoescape=jinja2.select_autoescape(["html"]),
         finalize=_as_shown,
         optimized=False,  # most templates run once, so optimising costs more than it saves

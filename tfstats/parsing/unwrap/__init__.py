@@ -69,7 +69,7 @@ def _remove_layer(passage: Passage, clock: Clock, units: UnitSplitter) -> list[P
         if units.may_hold_echo(passage) and (parts := units.split(passage, clock)):
             return parts
 
-    text = pastes.without_copies(pastes.without_heredocs(passage.text))
+    text = pastes.without_heredocs(passage.text)
     if misplaced and text != passage.text:
         misplaced = _misplaced_messages(text)
     passage.text = text

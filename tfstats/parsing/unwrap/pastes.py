@@ -9,10 +9,10 @@ from bisect import bisect_left, bisect_right
 from dataclasses import replace
 from urllib.parse import unquote
 
-from tfstats.common.addresses import ADDRESS, QUOTED
+from tfstats.common.addresses import ADDRESS
 from tfstats.common.versions import VERSION
 from tfstats.parsing import events
-from tfstats.parsing.text import BAR, BOTTOM, TOP, Passage
+from tfstats.parsing.text import BAR, BOTTOM, Passage
 from tfstats.parsing.unwrap.lines import strip_controls
 from tfstats.parsing.unwrap.structured import unescape
 
@@ -20,13 +20,6 @@ _PLAN_HEREDOC = re.compile(
     r"<<-EOT(?P<note> # forces replacement|)[ \t]*\n(?:(?! *+EOT\b)(?:[-+~! \t][ \t].*)?\n)*"
 )
 _OUTPUT_HEREDOC = re.compile(r"<<EOT[ \t]*\n(?s:.*?)(?:\nEOT\b|\Z)")
-_WITHIN_COPY = r"(?s:(?!FatalError|Running command ).)*?"  # so one that is cut off hides nothing
-# Terratest's copy of standard error: boxes up to the last one's end, or else text up to a brace.
-_TERRATEST_COPY = re.compile(
-    r"FatalError\{Underlying: error while running command: exit status \d+; "
-    rf"(?:{TOP}{_WITHIN_COPY}{BOTTOM}\s*+\}}|{_WITHIN_COPY}\}}(?=\n))"
-)
-_ANSIBLE_COPY = re.compile(rf'"std(?:out|err)_lines": \[(?:\s*+{QUOTED},?)*\s*+\]')
 _QUOTATION = re.compile(
     r'\s*(?:[-+~!] +)?(?:"[^"\n]*"|[\w-]+) += |\s+(?:[-+~] )?"(?!(?:msg|stderr)": )'
     r"|\S.{0,400}? \([\w-]+-exec\): "
@@ -68,15 +61,6 @@ def without_heredocs(text: str) -> str:
     text = _PLAN_HEREDOC.sub(_blank, text)
     if "<" in text and ("Outputs:" in text or "\nEOT" in text):
         return _OUTPUT_HEREDOC.sub(_blank, text)
-    return text
-
-
-def without_copies(text: str) -> str:
-    """The text with what Terratest and Ansible repeat blanked, if it has the originals too."""
-    if "FatalError{" in text and "Running command terraform with args" in text:
-        text = _TERRATEST_COPY.sub(_blank, text)
-    if '"stderr_lines": [' in text and '"stderr": "' in text:
-        text = _ANSIBLE_COPY.sub(_blank, text)
     return text
 
 

@@ -36,15 +36,15 @@ class UpgradeReview:
     effect: Comparison
     confounded: bool
     unknown_version_applies: int
-    more_old_applies: int | None = None
-    more_new_applies: int | None = None
-    warnings: list[str] = field(default_factory=list)
-    broken: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
-    at_risk: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
-    release_notes: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
-    rollout: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
-    replacements: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
-    findings: Findings = field(default_factory=dict, repr=False, compare=False)
+    more_old_applies: int | None
+    more_new_applies: int | None
+    warnings: list[str]
+    broken: pd.DataFrame = field(repr=False, compare=False)
+    at_risk: pd.DataFrame = field(repr=False, compare=False)
+    release_notes: pd.DataFrame = field(repr=False, compare=False)
+    rollout: pd.DataFrame = field(repr=False, compare=False)
+    replacements: pd.DataFrame = field(repr=False, compare=False)
+    findings: Findings = field(repr=False, compare=False)
 
     def to_dict(self) -> Record:
         """The review as JSON can hold it, with the `findings` by name alone."""
