@@ -13,6 +13,7 @@ from loky import get_reusable_executor
 import tfstats
 from benchmarks import fleets as tidy
 from benchmarks import hard_fleets, onset_fleets, small_fleets
+from benchmarks.pipeline import as_pipeline
 from benchmarks.simulated import OLD, PROVIDER, RETRY, Apply, as_history, retries
 from tfstats.common.formats import VERDICT_NAMES
 
@@ -34,8 +35,12 @@ _RELEASES = {
 _EPISODE_RATE = 0.02
 
 
+def _history(fleet: list[Apply]) -> tfstats.History:
+    return as_history(as_pipeline(fleet, random.Random(len(fleet))))
+
+
 def tidy_verdict(scenario: str, rng: random.Random) -> list[str]:
-    history = as_history(list(tidy.applies(tidy.SCENARIOS[scenario], rng)))
+    history = _history(list(tidy.applies(tidy.SCENARIOS[scenario], rng)))
     return [tfstats.review_upgrade(history, PROVIDER, "5", "6").verdict]
 
 
@@ -49,7 +54,7 @@ def tidy_limits(scenario: str) -> list[Limit]:
 
 
 def hard_verdict(scenario: str, rng: random.Random) -> list[str]:
-    history = as_history(hard_fleets.simulate(hard_fleets.SCENARIOS[scenario], rng))
+    history = _history(hard_fleets.simulate(hard_fleets.SCENARIOS[scenario], rng))
     return [tfstats.review_upgrade(history, PROVIDER, "5", "6").verdict]
 
 
@@ -63,7 +68,7 @@ def hard_limits(scenario: str) -> list[Limit]:
 
 
 def small_verdict(scenario: str, rng: random.Random) -> list[str]:
-    history = as_history(small_fleets.simulate(scenario, rng))
+    history = _history(small_fleets.simulate(scenario, rng))
     return [tfstats.review_upgrade(history, PROVIDER, "5", "6").verdict]
 
 
@@ -78,13 +83,13 @@ def release_verdict(scenario: str, rng: random.Random) -> list[str]:
     truth = onset_fleets.simulate_onset(onset_fleets.ONSETS[scenario], rng)
     subject, releases = _RELEASES[scenario]
     bad = releases.index(str(truth.first_bad))
-    history = as_history(truth.applies)
+    history = _history(truth.applies)
     return [tfstats.review_upgrade(history, subject, releases[bad - 1], releases[bad]).verdict]
 
 
 def onset_found(scenario: str, rng: random.Random) -> list[str]:
     truth = onset_fleets.simulate_onset(onset_fleets.ONSETS[scenario], rng)
-    history = as_history(truth.applies)
+    history = _history(truth.applies)
     if history.incidents.empty:
         return ["unclear"]
     found = tfstats.onset(history, history.incidents["problem_id"].iloc[0])

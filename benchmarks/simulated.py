@@ -19,7 +19,7 @@ START = datetime(2026, 1, 5, tzinfo=UTC)  # a Monday
 RETRY = 10 / (24 * 60)  # ten minutes, in days
 # Failures that are no inconsistency stand in an attribute's place.
 REJECTED, TYPO, LOCKED = "(rejected)", "(typo)", "(locked)"
-DOWN, DENIED, CRASH = "(down)", "(denied)", "(crash)"
+DOWN, DENIED, CRASH, STALE = "(down)", "(denied)", "(crash)", "(stale)"
 _ERRORS = {  # the heading and the category of each
     REJECTED: ("Unsupported argument", "configuration"),
     TYPO: ("Unsupported argument", "configuration"),
@@ -27,8 +27,9 @@ _ERRORS = {  # the heading and the category of each
     DOWN: ("Service Unavailable", "unavailable"),
     DENIED: ("AccessDenied", "permission"),
     CRASH: ("Plugin did not respond", "crash"),
+    STALE: ("Saved plan is stale", "stale_plan"),
 }
-_BEFORE_ANY_CHANGE = [REJECTED, TYPO, LOCKED, DOWN]
+BEFORE_ANY_CHANGE = [REJECTED, TYPO, LOCKED, DOWN, STALE]
 
 
 class Apply(NamedTuple):
@@ -42,6 +43,7 @@ class Apply(NamedTuple):
     module: str | None = None  # the version of the module that holds the resource
     action: str | None = "update"  # or `replace`; None if there is nothing to change
     command: str = "apply"  # or `plan`
+    trigger: str | None = None  # the label; a run that has one also echoes its command
 
 
 def retries(rng: random.Random) -> int:
@@ -51,8 +53,10 @@ def retries(rng: random.Random) -> int:
 
 def as_history(fleet: list[Apply]) -> History:
     """The tables that the fleet's logs would give, without the cost of writing and reading them."""
-    rows = pd.DataFrame(fleet).astype(dict.fromkeys(["workspace", "attribute", "module"], "str"))
-    failed, early = rows["attribute"].notna(), rows["attribute"].isin(_BEFORE_ANY_CHANGE)
+    rows = pd.DataFrame(fleet).astype(
+        dict.fromkeys(["workspace", "attribute", "module", "trigger"], "str")
+    )
+    failed, early = rows["attribute"].notna(), rows["attribute"].isin(BEFORE_ANY_CHANGE)
     is_other = rows["attribute"].isin(list(_ERRORS))
     types, in_module = f"{NAME}_" + rows["resource"], rows["module"].notna()
     rows = rows.assign(
@@ -64,7 +68,8 @@ def as_history(fleet: list[Apply]) -> History:
         workspace_source=rows["workspace"].mask(rows["workspace"].notna(), "sidecar"),
         engine_version=rows["engine"],
         engine="terraform",
-        command=rows["command"].mask(early),
+        command=rows["command"].mask(early & rows["trigger"].isna()),
+        is_draft=_is_draft(rows),
         outcome=failed.map({True: "failed", False: "succeeded"}),
         status=failed.map({True: "failed", False: "done"}).mask(
             rows["command"] == "plan", "planned"
@@ -76,10 +81,12 @@ def as_history(fleet: list[Apply]) -> History:
         address=in_module.map({True: "module.service.", False: ""}) + types + ".main",
         resource_type=types,
         attributes=(rows["action"] == "replace").map({True: "zone", False: ""}),
+        keys="zone",
+        is_computed=False,
         kind="final_plan",
         phase="apply",
         key_attribute=rows["attribute"],
-        problem_id=rows["resource"] + "." + rows["attribute"],
+        problem_id="p" + rows["resource"] + "." + rows["attribute"],
         tolerated=False,
         is_partial=False,
         simulated=True,
@@ -98,22 +105,33 @@ def as_history(fleet: list[Apply]) -> History:
         name: conform(name, parts.get(name, rows[:0]).reindex(columns=list(columns)))
         for name, columns in schema.TABLES.items()
     }
+    if rows["trigger"].notna().any():
+        tables["runs"]["trigger"] = rows["trigger"]
     return from_tables(tables)
+
+
+def _is_draft(rows: pd.DataFrame) -> pd.Series:
+    is_apply = (rows["command"] == "apply") & ~rows["attribute"].isin(BEFORE_ANY_CHANGE)
+    applied = pd.MultiIndex.from_frame(rows.loc[is_apply, ["workspace", "commit"]])
+    is_applied = pd.MultiIndex.from_frame(rows[["workspace", "commit"]]).isin(applied)
+    is_known = rows["trigger"].notna() | is_applied
+    return (rows["trigger"] == "pull_request").astype("boolean").where(is_known)
 
 
 def _errors(rows: pd.DataFrame) -> pd.DataFrame:
     fault = rows["attribute"]
     is_refusal, slips = fault.isin([REJECTED, TYPO]), "slip_" + rows["commit"].astype("str")
-    return rows.assign(
+    table = rows.assign(
         summary=fault.map({name: heading for name, (heading, _) in _ERRORS.items()}),
         category=fault.map({name: category for name, (_, category) in _ERRORS.items()}),
         kind=is_refusal.map({True: "rejected", False: "other"}),
         provider_bug=False,
         provider=None,
-        address=rows["address"].mask(is_refusal | (fault == LOCKED)),
-        resource_type=rows["resource_type"].mask(fault == LOCKED),
+        address=rows["address"].mask(is_refusal | fault.isin([LOCKED, STALE])),
+        resource_type=rows["resource_type"].mask(fault.isin([LOCKED, STALE])),
         attribute=slips.mask(fault == REJECTED, "legacy").where(is_refusal),
     )
+    return table.assign(failure_id="f" + table["summary"] + table["attribute"].fillna(""))
 
 
 def _log_text(apply: Apply) -> str:
@@ -133,7 +151,9 @@ def _log_text(apply: Apply) -> str:
         f"- Installed example/{NAME} v{apply.version} (unauthenticated)\n\n"
         "Terraform has been successfully initialized!\n\n"
     )
-    if apply.attribute in _BEFORE_ANY_CHANGE:
+    if apply.trigger:
+        head += f"$ terraform {apply.command} {'tfplan' if apply.command == 'apply' else ''}\n"
+    if apply.attribute in BEFORE_ANY_CHANGE:
         return head + _error_text(apply, kind, address)
     verb, forces = "will be updated in-place", ""
     if apply.action == "replace":
@@ -162,6 +182,8 @@ def _log_text(apply: Apply) -> str:
 def _error_text(apply: Apply, kind: str, address: str) -> str:
     if apply.attribute == LOCKED:
         return "Error: Error acquiring the state lock\n\nError message: lock is held\n"
+    if apply.attribute == STALE:
+        return "Error: Saved plan is stale\n\nThe given plan file can no longer be applied.\n"
     if apply.attribute in (REJECTED, TYPO):
         argument = "legacy" if apply.attribute == REJECTED else f"slip_{apply.commit}"
         return (
@@ -191,6 +213,7 @@ def write_logs(folder: Path, fleet: list[Apply]) -> None:
             "started_at": (START + timedelta(days=apply.time)).isoformat(),
             "commit": f"{apply.commit + 0xA000000:x}",
             "workspace": apply.workspace,
+            "labels": apply.trigger and {"trigger": apply.trigger},
         }
         path = folder / (apply.workspace or "") / f"{number:05}.log"
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -7,9 +7,10 @@ import random
 import re
 import tarfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 DATA = Path(__file__).parent
@@ -44,6 +45,24 @@ Error: creating IAM Role (app): operation error IAM: CreateRole, https response 
   on main.tf line 4, in resource "aws_iam_role" "app":
    4: resource "aws_iam_role" "app" {
 """
+STALE = """$ terraform apply tfplan
+
+Error: Saved plan is stale
+
+The given plan file can no longer be applied because the state was changed
+by another operation after the plan was created.
+"""
+NO_CHANGES = "$ terraform plan\n\nNo changes. Your infrastructure matches the configuration.\n"
+NIGHTLY_SINCE = START + timedelta(weeks=WEEKS - 3)
+
+
+@dataclass(frozen=True)
+class Job:
+    workspace: str
+    time: datetime
+    commit: str
+    text: str
+    trigger: str = "push"
 
 
 @dataclass(frozen=True)
@@ -193,8 +212,8 @@ def team_of(workspace: str) -> str:
     return next((team for team, services in TEAMS.items() if service in services), "platform")
 
 
-def logs(rng: random.Random) -> Iterator[tuple[str, datetime, str, str]]:
-    """Each log's workspace, time, commit and text."""
+def merges(rng: random.Random) -> Iterator[Job]:
+    """The jobs that plan and apply main, one workspace after another."""
     for workspace in AWS_WORKSPACES + FLAKY_WORKSPACES:
         upgrade = rng.randint(7, 12) if workspace in AWS_WORKSPACES else rng.randint(13, 18)
         service, bump = workspace.partition("/")[2], rng.randint(WEEKS - 4, WEEKS - 2)
@@ -212,29 +231,80 @@ def logs(rng: random.Random) -> Iterator[tuple[str, datetime, str, str]]:
                 time = START + timedelta(weeks=week, days=day, minutes=rng.randint(480, 960))
                 sha = f"{rng.getrandbits(28):07x}"
                 for text in commit.failures:
-                    yield workspace, time, sha, text
+                    yield Job(workspace, time, sha, text)
                     time += timedelta(minutes=rng.randint(6, 35))
                 if commit.failures and rng.random() < 0.25:
                     sha, time = f"{rng.getrandbits(28):07x}", time + timedelta(hours=2)
                 if commit.clean:
-                    yield workspace, time, sha, commit.clean
+                    yield Job(workspace, time, sha, commit.clean)
+
+
+def init_of(job: Job) -> str:
+    """What a job printed before it planned."""
+    end = re.search(r"has been successfully initialized!.*\n", job.text)
+    return job.text[: end.end()] if end else ""
+
+
+def drafts(jobs: list[Job], rng: random.Random) -> Iterator[Job]:
+    """The plans of some pull requests, of which a few have a mistake."""
+    refusal = recorded("neg-invalid-config")
+    for job in jobs:
+        summary = re.search(r"Plan:.*to destroy.*\n", job.text)
+        if not summary or rng.random() > 0.1:
+            continue
+        text = "$ terraform plan\n" + job.text[: summary.end()].removeprefix(init_of(job))
+        if rng.random() < 0.2:
+            text = "$ terraform plan\n" + refusal[refusal.rindex("\x1b[31m╷") :]
+        time = job.time - timedelta(minutes=rng.randint(40, 200))
+        yield Job(
+            job.workspace, time, f"{rng.getrandbits(28):07x}", init_of(job) + text, "pull_request"
+        )
+
+
+def reruns(jobs: list[Job], rng: random.Random) -> Iterator[Job]:
+    """Somebody presses Re-run on an apply that failed, and finds its saved plan stale."""
+    for job in jobs:
+        has_failed_midway = "Creating..." in job.text and "Provider produced" in job.text
+        if has_failed_midway and rng.random() < 0.3:
+            yield replace(job, time=job.time + timedelta(minutes=3), text=init_of(job) + STALE)
+
+
+def nightly_plans(jobs: list[Job]) -> Iterator[Job]:
+    """Main's plans, in the last weeks, after each night's last apply has passed."""
+    for day in range((START + timedelta(weeks=WEEKS) - NIGHTLY_SINCE).days):
+        night = NIGHTLY_SINCE + timedelta(days=day, hours=2)
+        last = max((job for job in jobs if job.time < night), key=lambda job: job.time)
+        if "Apply complete!" in last.text:
+            yield replace(last, time=night, text=init_of(last) + NO_CHANGES, trigger="schedule")
+
+
+def pipeline() -> Iterator[Job]:
+    """Every job. Those around the merges have a seed of their own, and so change no story."""
+    rng = random.Random(SEED + 1)
+    for _, group in groupby(merges(random.Random(SEED)), lambda job: job.workspace):
+        jobs = list(group)
+        around = [*drafts(jobs, rng), *reruns(jobs, rng), *nightly_plans(jobs)]
+        taken = {job.time for job in jobs}  # a file is named for its minute
+        yield from jobs
+        yield from (job for job in around if job.time not in taken)
 
 
 def build() -> bytes:
     """The sample as an uncompressed tar, the same on every machine."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.USTAR_FORMAT) as archive:
-        for number, (workspace, time, commit, text) in enumerate(logs(random.Random(SEED)), 1000):
-            name = f"{workspace}/{time:%Y-%m-%dT%H%M}.log"
+        for number, job in enumerate(pipeline(), 1000):
+            name = f"{job.workspace}/{job.time:%Y-%m-%dT%H%M}.log"
             sidecar = {
-                "started_at": time.isoformat(),
-                "workspace": workspace,
-                "commit": commit,
+                "started_at": job.time.isoformat(),
+                "workspace": job.workspace,
+                "commit": job.commit,
                 "url": f"https://ci.example.com/runs/{number}",
-                "labels": {"team": team_of(workspace)},
+                "labels": {"team": team_of(job.workspace), "trigger": job.trigger},
                 "simulated": True,
             }
-            text = re.sub(r"(?m)^20\d\d-\d\d-\d\dT[\d:]{8}", f"{time:%Y-%m-%dT%H:%M:%S}", text)
+            stamp = f"{job.time:%Y-%m-%dT%H:%M:%S}"
+            text = re.sub(r"(?m)^20\d\d-\d\d-\d\dT[\d:]{8}", stamp, job.text)
             for path, content in ((name, text), (f"{name}.meta.json", json.dumps(sidecar))):
                 member = tarfile.TarInfo(path)
                 member.size = len(content.encode())

@@ -9,7 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
-from logbook import LOGS
+from logbook import HISTORIES, LOGS
 from playwright.sync_api import sync_playwright
 
 import tfstats
@@ -36,6 +36,11 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def sample():
     return tfstats.load()
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    return tfstats.load(HISTORIES / "pipeline" / "logs.tar.gz")
 
 
 @pytest.fixture(scope="session")

@@ -111,6 +111,22 @@ def write_days(folder, workspace, logs, first="2026-03-02", commits=None):
 
 HISTORIES = Path(__file__).parent / "histories"
 LOCKED = "Error: Error acquiring the state lock\n\nError message: lock is held\n"
+STALE = "$ terraform apply tfplan\n\nError: Saved plan is stale\n\nThe state was changed.\n"
+CLEAN_PLAN = "$ terraform plan\n\nNo changes. Your infrastructure matches the configuration.\n"
+
+
+def failing_on(heading):
+    return OTHER_ERROR.replace("boom", f"updating instance: api error {heading}")
+
+
+def write_jobs(folder, workspace, jobs, first="2026-03-02"):
+    """One job a day. Each is a log, or a log and its trigger."""
+    for number, job in enumerate(jobs):
+        text, trigger = (job, None) if isinstance(job, str) else job
+        day = date.fromisoformat(first) + timedelta(days=number)
+        facts = {"started_at": f"{day}T09:00:00Z", "workspace": workspace, "commit": f"c{number}"}
+        labels = {"trigger": trigger} if trigger else {}
+        write(folder, f"{workspace}/{day}.log", text, **facts, labels=labels)
 
 
 def refusal(argument="legacy", kind="aws_instance"):

@@ -111,6 +111,7 @@ CASES = [
     ),
     (after_apply(".a: was null, but now cty.False"), None),
     (situation("made-up-cause-new-element-id"), "stale_computed"),
+    (situation("made-up-cause-update-ignored"), "update_ignored"),
     (situation("made-up-cause-object-of-nulls"), "null_or_empty"),
     (after_apply('.rule[0].id: was null, but now cty.StringVal("7")'), None),
     (after_apply(f'.updated_at: was null, but now cty.StringVal("{NOON}")'), None),

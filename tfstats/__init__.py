@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 from tfstats.errors import TfstatsError
 
 if TYPE_CHECKING:
+    from tfstats.analysis.drift import drift
     from tfstats.analysis.episodes import episodes
+    from tfstats.analysis.failures import failures
     from tfstats.analysis.onset import onset
     from tfstats.analysis.problems import problems
     from tfstats.analysis.rates import frequency
@@ -21,7 +23,9 @@ __all__ = [
     "History",
     "TfstatsError",
     "UpgradeReview",
+    "drift",
     "episodes",
+    "failures",
     "frequency",
     "load",
     "onset",
@@ -37,7 +41,9 @@ __all__ = [
 _HOMES = {
     "History": "history",
     "UpgradeReview": "reports.upgrade",
+    "drift": "analysis.drift",
     "episodes": "analysis.episodes",
+    "failures": "analysis.failures",
     "frequency": "analysis.rates",
     "load": "loading",
     "onset": "analysis.onset",

@@ -39,6 +39,7 @@ class History:
     errors: pd.DataFrame
     modules: pd.DataFrame
     deprecations: pd.DataFrame
+    side_changes: pd.DataFrame
     files: pd.DataFrame
     _: KW_ONLY
     trust_mtime: bool = False
@@ -154,6 +155,20 @@ def narrowing_of(history: History) -> Narrowing:
     wider, step = history._narrowing
     whole, steps = narrowing_of(wider)
     return Narrowing(whole, (*steps, step))
+
+
+def arguments_of(history: History) -> list[str] | None:
+    """What to type after a command to read the same logs with the same filters, if anything."""
+    if history._arguments is None:
+        return None
+    arguments = list(history._arguments)
+    for step in narrowing_of(history).steps:
+        labels = step.get("where", {}).items()
+        options = step | {"where": [f"{label}={glob}" for label, globs in labels for glob in globs]}
+        for name, values in options.items():
+            for value in as_list(values):
+                arguments += [f"--{name}", value]
+    return arguments
 
 
 def with_earlier_runs(history: History) -> History:

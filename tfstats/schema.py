@@ -10,8 +10,13 @@ from typing import Annotated, Any, NotRequired, TypedDict, get_args, get_origin
 KINDS = ("final_plan", "result_after_apply", "invalid_plan", "invalid_result", "diff_mismatch")
 ACTION = "(action)"  # the `key_attribute` of an incident whose planned action changed
 
+# What the label `trigger` says of a plan, in any letter case.
+DRAFT_TRIGGERS = ("pull_request", "merge_request", "pr", "mr", "speculative")
+SCHEDULED_TRIGGERS = ("schedule", "nightly", "drift")
+MAIN_TRIGGERS = ("push", "merge", "main", "manual", *SCHEDULED_TRIGGERS)
+
 TEXT, NAMES, VERSION, TIME = "text", "names", "version", "time"
-INTEGER, COUNT, NUMBER, FLAG = "integer", "count", "number", "flag"
+INTEGER, COUNT, NUMBER, FLAG, MAYBE = "integer", "count", "number", "flag", "maybe"
 
 Version = Annotated[str | None, VERSION]  # an ordered categorical in the table
 Names = Annotated[str | None, NAMES]  # joined by spaces here, and a tuple in the table
@@ -26,6 +31,7 @@ _KINDS: dict[object, str] = {
     int | None: COUNT,
     float | None: NUMBER,
     bool: FLAG,
+    bool | None: MAYBE,
 }
 
 
@@ -49,10 +55,15 @@ class RunRow(TypedDict):
     destroyed: int | None
     simulated: bool
     is_partial: bool
-    _directory: str | None  # given with -chdir
+    is_draft: NotRequired[bool | None]
+    _folder: str | None  # what its log's folder says of a Terragrunt unit's workspace
+    _job: str | None  # what its CI job's name says
+    _directory: str | None  # given with -chdir or cd
     _selected: str | None  # the Terraform workspace
     _pipeline: str | None  # what its init, plan and apply share: a commit, or a folder of steps
     _needs_plan: bool  # it applied a plan that its own log does not show
+    _is_saved: bool  # a plan that a later job may apply
+    _is_document: bool  # from show -json
     _progressed: bool  # it shows its progress, so a change that it does not show never began
     _streamed_from: str | None  # the HCP run whose output the log repeats
     _planned_attributes: str | None  # JSON: the names that its plan changes, by address
@@ -81,6 +92,18 @@ class ChangeRow(TypedDict):
     line: int
     attributes: Names
     reason: str | None
+    keys: Names
+    is_computed: bool
+    moved_from: str | None
+
+
+class SideChangeRow(TypedDict):
+    run_id: str
+    line: int
+    kind: str
+    address: str
+    keys: Names
+    is_computed: bool
 
 
 class InconsistencyRow(TypedDict):
@@ -137,6 +160,7 @@ class ErrorRow(TypedDict):
     config_file: str | None
     config_line: int | None
     provider: str | None
+    failure_id: str
 
 
 class ModuleRow(TypedDict):
@@ -177,6 +201,7 @@ ROWS: dict[str, Any] = {
     "errors": ErrorRow,
     "modules": ModuleRow,
     "deprecations": DeprecationRow,
+    "side_changes": SideChangeRow,
     "files": FileRow,
 }
 

@@ -40,7 +40,7 @@ REFRESH = "$ terraform apply -refresh-only\n" + COMPLETE.replace("1 changed", "0
             [(2, 48, "inconsistency", False), (1, 24, "lock", True)],
         ),
         ([REFUSED, PLANNED], [(1, 24, "configuration", False)]),
-        ([FAIL, REFUSED, PLANNED], [(2, 48, "configuration", True)]),
+        ([FAIL, REFUSED, PLANNED], [(2, 48, "inconsistency", True)]),
         ([PASS, DRAFT, PASS], []),
         ([FAIL, CUT_OFF], [(1, 24, "inconsistency", True)]),
         ([FAIL, TARGETED, REFRESH], [(1, 48, "inconsistency", True)]),
@@ -92,5 +92,7 @@ def test_the_open_streaks_are_the_failing_workspaces(tmp_path):
     about = ("workspace", "failures", "summary")
     unfixed = streaks[streaks["is_open"]].sort_values("workspace")
     assert rows(unfixed, *about) == rows(workspaces[workspaces["failing"]], *about)
+    failures = tfstats.failures(history)
+    assert streaks["failures"].sum() == len(failures)
     failed = history.runs.query("outcome == 'failed' and command != 'plan'")
-    assert streaks["failures"].sum() == len(failed)
+    assert set(failed["run_id"]) <= set(failures["run_id"])

@@ -112,4 +112,4 @@ def test_lab_copies_notebooks_set_to_the_logs_and_keeps_edits(cli, tmp_path, mon
         "3",
     ]
     assert launched[0][1:4] == ["-P", "-m", "jupyterlab"]
-    assert launched[0][3].endswith("/investigation.ipynb")
+    assert launched[0][4].endswith("/investigation.ipynb")

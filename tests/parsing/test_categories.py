@@ -45,8 +45,13 @@ HEADINGS = {
         "timed out waiting for the condition",
         'Get "https://a:443": dial tcp 10.0.0.1:443: i/o timeout',
     ],
-    "unavailable": [
+    "quota": [
         AWS + "500, api error InsufficientInstanceCapacity: We do not have enough.",
+        AWS + "400, api error VpcLimitExceeded: The maximum number of VPCs has been reached.",
+    ],
+    "stale_plan": ["Saved plan is stale"],
+    "unavailable": [
+        AZURE + "409 (409 Conflict) with error: AnotherOperationInProgress",
         GOOGLE + "503: The service is currently unavailable., backendError",
         AZURE + "409 (409 Conflict) with error: ServiceBusy",
         AZURE + "500 (500 Internal Server Error)",
@@ -59,8 +64,6 @@ HEADINGS = {
         "Inconsistent dependency lock file",
     ],
     "other": [
-        AWS + "400, api error VpcLimitExceeded: The maximum number of VPCs has been reached.",
-        AZURE + "409 (409 Conflict) with error: AnotherOperationInProgress",
         "creating Lambda Permission (timeout-403): boom on port 503",
         "running 'go run .': exit status 2. Output: panic: boom",
         "Error releasing the state lock",
@@ -100,3 +103,16 @@ def test_a_heading_has_its_category(category, heading):
 )
 def test_a_whole_error_has_its_category(read, text, category):
     assert read(text).errors["category"].tolist() == [category]
+
+
+@pytest.mark.parametrize(
+    ("name", "category"),
+    [
+        ("quota", "quota"),
+        ("quota-with-401", "quota"),
+        ("refused-value", "configuration"),
+        ("busy", "unavailable"),
+    ],
+)
+def test_errors_after_public_reports(read, name, category):
+    assert read(situation(f"made-up-{name}")).errors["category"].tolist() == [category]

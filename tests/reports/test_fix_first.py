@@ -50,10 +50,9 @@ def test_destroyed_then_failing_with_production_first_then_time_lost(tmp_path):
             started_at=f"2026-03-03T09:0{minute}Z",
         )
     assert rows(Week(tfstats.load(tmp_path)).fix_first, "status", "workspaces", "hours") == [
-        ("destroyed", ("dev/db",), None),
+        ("destroyed", ("dev/db",), 0),
         ("failing", ("prod/app",), 0),
         ("failing", ("dev/app",), 120),
-        ("failing", ("dev/db",), 0),
         ("new", ("dev/slow",), 72),
         ("new", ("sandbox",), 0.15),
     ]

@@ -180,7 +180,7 @@ def test_undated_failures_are_no_all_clear_for_the_week(tmp_path):
 
 def test_failed_plans_lead_a_week_with_no_other_failure(tmp_path):
     write_days(tmp_path, "a", [PASS])
-    write_days(tmp_path, "b", ["$ terraform plan\n" + refusal()] * 2)
+    write_days(tmp_path, "b", ["$ terraform plan\n" + refusal()] * 2, commits=["b1", "b2"])
     week = Week(tfstats.load(tmp_path))
     assert (week.answer, rows(week.failures, "runs", "plans")) == ("plain", [(0, 2)])
     assert "2 plans" in first_screen(week).result.said

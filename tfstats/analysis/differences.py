@@ -25,7 +25,9 @@ def differences(history: History, incidents: pd.DataFrame, most: int) -> pd.Data
     is_good = (runs["outcome"] == "succeeded") & ~runs["command"].isin(["plan", "test"])
     last_good = runs.index.to_series().where(is_good).groupby(runs["sequence"]).ffill()
     pairs = runs[["run_id", "workspace", "time"]].assign(bad=runs.index, good=last_good)
-    pairs = pairs[runs["ended"]].merge(incidents[["run_id", "problem_id"]].drop_duplicates())
+    pairs = pairs[runs["ended"] & ~runs["is_draft"]].merge(
+        incidents[["run_id", "problem_id"]].drop_duplicates()
+    )
     pairs = pairs.drop_duplicates(["problem_id", "workspace"]).dropna(subset="good")
     pairs = pairs.sort_values("time", kind="stable").groupby("problem_id").head(most)
 

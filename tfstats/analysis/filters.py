@@ -1,10 +1,11 @@
-"""Narrow a history to some incidents, and to the applies that were exposed to them."""
+"""Narrow a history to some incidents and the applies that were exposed, or to some errors."""
 
 from collections.abc import Iterable
 
 import pandas as pd
 
 from tfstats.analysis.exposure import RESOURCE, exposure_of
+from tfstats.analysis.ordinary_errors import errors_met
 from tfstats.common.addresses import provider_name, short_name
 from tfstats.common.formats import list_in_words
 from tfstats.common.frames import among
@@ -12,6 +13,8 @@ from tfstats.common.versions import as_prefix, has_prefix, in_order
 from tfstats.errors import TfstatsError
 from tfstats.history import History, matching, only_runs, with_tables
 from tfstats.schema import ACTION
+
+_COLUMN_OF_FILTER = {"problem": "failure_id", "version": "provider_version"}
 
 
 def filtered(
@@ -60,6 +63,24 @@ def filtered(
         resources, incidents = keep("provider_version", picked)
     resources = resources.join(exposure.applies["run_id"], on="run")
     return _history_of(history, resources[["run_id", *RESOURCE]], incidents, attribute)
+
+
+def matching_errors(history: History, filters: dict[str, str]) -> pd.DataFrame:
+    """The first of each run's `errors_met` that passes the filters. Matching nothing is refused.
+
+    The filters are those of `filtered`, and `category`.
+    """
+    errors = errors_met(history)
+    for name, given in filters.items():
+        values = errors[_COLUMN_OF_FILTER.get(name, name)].astype("str")
+        wanted = [str(given).lower()]
+        if name == "provider":
+            wanted = spellings_of(history, resolve_provider(history, given))
+        elif name == "version":
+            wanted = [v for v in values.dropna().unique() if has_prefix(v, as_prefix(given))]
+        errors = errors[matching(values, wanted)]
+        _require(errors["run_id"], name.replace("_", " "), given, values.value_counts().index)
+    return errors.drop_duplicates("run_id")
 
 
 def resolve_provider(history: History, spelling: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tfstats.common import resources, saved_files, versions
+from tfstats.common import ids, resources, saved_files, versions
 from tfstats.common.addresses import fits_any, provider_name, short_name
 from tfstats.common.frames import Record
 from tfstats.common.safety import clean_url, without_credentials
@@ -101,7 +101,7 @@ def flaws_of(issues: list[KnownIssue]) -> list[str]:
 
 def match(issues: list[KnownIssue], incident: Record) -> Match | None:
     """The first entry that fits. An unknown version rules none out, and is never a regression."""
-    version, attributes = incident["provider_version"], incident["attributes"]
+    attributes = incident["attributes"]
     parents = [name.partition(".")[0] for name in attributes]
     for issue in issues:
         if (
@@ -112,9 +112,23 @@ def match(issues: list[KnownIssue], incident: Record) -> Match | None:
             and issue.fits("kind", incident["kind"])
             and issue.fits("symptom", *incident["symptoms"])
         ):
-            has_fix = bool(version) and issue.is_fixed_at(version)
-            if has_fix or not version or issue.covers(version):
-                return Match(issue, has_fix and issue.fix_works_on(incident.get("engine_version")))
+            found = _at_version(issue, incident)
+            if found:
+                return found
+    return None
+
+
+def match_error(issues: list[KnownIssue], error: Record) -> Match | None:
+    """The first entry with an ordinary error's id. The other keys describe inconsistencies."""
+    named = [issue for issue in issues if error["failure_id"] in issue.patterns.get("id", ())]
+    return next(filter(None, (_at_version(issue, error) for issue in named)), None)
+
+
+def _at_version(issue: KnownIssue, failure: Record) -> Match | None:
+    version = failure.get("provider_version")
+    has_fix = bool(version and issue.is_fixed_at(version))
+    if has_fix or not version or issue.covers(version):
+        return Match(issue, has_fix and issue.fix_works_on(failure.get("engine_version")))
     return None
 
 
@@ -192,8 +206,8 @@ def _checked(key: str, value: object) -> str:
     choices = {"kind": KINDS, "symptom": SYMPTOM_NAMES}.get(key)
     if choices and text not in choices:
         raise TfstatsError(f"{text!r} is not one of {', '.join(choices)}")
-    if key == "id" and not re.fullmatch(r"p[0-9a-f]{8}", text := text.lower()):
-        raise TfstatsError(f"{text!r} is not a problem id, which looks like p3f9a1c2e")
+    if key == "id" and not re.fullmatch(ids.PATTERN, text := text.lower()):
+        raise TfstatsError(f"{text!r} is not a problem id, which looks like p3f9a1c2e or f3f9a1c2e")
     if key == "versions":
         versions.in_range("0", text)  # refuses what is no range
     if key == "provider":  # which the engine takes in any case, and with any registry's host

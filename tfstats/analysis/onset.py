@@ -1,60 +1,24 @@
-"""`tfstats.onset`: does a problem follow a provider, the engine, a module, or only a date?"""
+"""`tfstats.onset`: does a failure follow a provider, the engine, a module, or only a date?"""
 
 import datetime
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tfstats import templates
-from tfstats.analysis import onset_axes as axes
 from tfstats.analysis.differences import differences
-from tfstats.analysis.episodes import Episodes, episodes_in
-from tfstats.analysis.onset_axes import Trials, Window, weigh
-from tfstats.analysis.out_of_sight import Signs, problems_out_of_sight
-from tfstats.analysis.timeline import once_per_history, timeline
+from tfstats.analysis.episodes import episodes_in, episodes_of
+from tfstats.analysis.onset_weighing import Finding, Weighing
+from tfstats.analysis.ordinary_errors import errors_met, exposure_to_errors
+from tfstats.analysis.timeline import once_per_history
+from tfstats.common import ids
 from tfstats.common.formats import list_in_words
 from tfstats.common.frames import Record, records
 from tfstats.errors import TfstatsError
 from tfstats.history import History
 
 _MOST_WEIGHED = 60
-_FEWEST_EPISODES = 3
-_EPISODES_FOR_STEADY = 8  # fewer could hide any change
-_ODDS_OF_CHANGE, _ODDS_OF_HINT = 20, 8
-_SURE, _LIKELY = 0.95, 0.8
-_OUTSIDE_MODULES_PRIOR = 0.04  # shared by the modules that do not hold the resource
-
-
-class Change(NamedTuple):
-    """A step at which a problem's rate changed, or may have."""
-
-    verb: str  # began, rose, stopped, fell, or changed where no step is known
-    kind: str  # provider, engine, module or date
-    step: axes.Step | None
-    is_likely: bool = True  # that this is the very step
-    # The calm side: the applies before a rise or since a fall, and their first and last version.
-    failed: int = 0
-    applies: int = 0
-    versions: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Finding:
-    """An onset as data. `templates/words/onset.txt` has the words for each `name`."""
-
-    name: str  # found, rivals, no_versions, no_step, nothing_moves, steady or too_few
-    changes: tuple[Change, ...] = ()  # what was found, or the rivals, the likeliest first
-    beliefs: tuple[tuple[axes.Axis, float], ...] = ()  # how likely each is to be what it follows
-    hidden: Signs = field(default_factory=Signs)
-    episodes: int = 0
-    unversioned: int = 0  # failed applies that have no version of what it follows
-    first_failure: Record | None = None  # its first row of `differences`
-    window: Window | None = None
 
 
 @dataclass(frozen=True)
@@ -69,38 +33,48 @@ class Onset:
 
 
 def onset(history: History, problem_id: str) -> Onset:
-    """Whether a problem follows its provider's version, the engine's, a module's or a date.
+    """Whether a failure follows its provider's version, the engine's, a module's or a date.
 
-    The result has `follows`, `first_bad`, `first_fixed`, `date` and `reason`, one sentence.
+    `problem_id` may be any `failure_id`. The result has `follows`, `first_bad`, `first_fixed`,
+    `date` and `reason`, one sentence.
     """
     problem_id = str(problem_id).strip().lower()
-    if not (history.incidents["problem_id"] == problem_id).any():
-        known = list_in_words(history.incidents["problem_id"].value_counts().index, 30) or "none"
-        raise TfstatsError(f"no incident has the problem id {problem_id!r}; there is {known}")
-    return onsets_in(history).of(problem_id)
-
-
-@once_per_history
-def onsets_in(history: History) -> "Onsets":
-    """The onsets of all a history's problems."""
-    return Onsets(episodes_in(history))
+    seen = _sightings(history)["problem_id"]
+    if not (seen == problem_id).any():
+        known = list_in_words(seen.value_counts().index, 30) or "none"
+        raise TfstatsError(f"no failure has the id {problem_id!r}; there is {known}")
+    return Onsets(history).of(problem_id)
 
 
 class Onsets:
-    """The onsets of an exposure's problems. What they share is worked out once."""
+    """When each of a history's failures began, as one page may say it.
 
-    def __init__(self, episodes: Episodes) -> None:
-        self._exposure, self._episodes = episodes.exposure, episodes
-        self._provider_axes: dict[str | None, axes.Axis] = {}
-        self._found: dict[str, Finding | None] = {}
+    The page may be about a `part` of the history, such as one team's. A failure began when it
+    began, whoever asks, but the run that it first struck is then one of that part's.
+    """
 
-    def of(self, problem_id: str) -> Onset:
-        """The public form of a problem's `finding`."""
-        found = self.finding(problem_id)
+    def __init__(self, history: History, part: History | None = None) -> None:
+        self._history, self._part = history, part or history
+        self._weighings: dict[str, Weighing] = {}
+
+    def finding(self, failure_id: str) -> Finding:
+        """What the logs show of when a failure began and ended."""
+        weighing = self._weighing(failure_id)
+        found = weighing.finding(failure_id) or Finding(
+            "too_few",
+            first_failure=self._first_differences.get(failure_id),
+            contrast=weighing.contrast(failure_id),
+        )
+        counts = "run" if failure_id.startswith(ids.ERROR) else "apply"
+        return replace(found, counts=counts, is_fleet_wide=self._is_wider_than_part)
+
+    def of(self, failure_id: str) -> Onset:
+        """The public form of a `finding`."""
+        found = self.finding(failure_id)
         reason = templates.words("onset", found.name, found)
         if found.name == "steady":
             return Onset(None, reason)
-        day = self._first_day(problem_id, found.window)
+        day = self._weighing(failure_id).first_day(failure_id, found.window)
         if found.name != "found":
             return Onset("unclear", reason, date=day)
         kind = found.changes[0].kind
@@ -108,20 +82,14 @@ class Onsets:
         first_bad = versions.get("began") or versions.get("rose")
         return Onset(kind, reason, first_bad, versions.get("stopped") or versions.get("fell"), day)
 
-    def finding(self, problem_id: str) -> Finding:
-        """What the logs show of when a problem began and ended."""
-        return self._weighed(problem_id) or Finding(
-            "too_few", first_failure=self._first_differences.get(problem_id)
-        )
-
     def added_to(self, problems: pd.DataFrame) -> pd.DataFrame:
         """The problems, with what the first few dozen each `follows`, and the `onset` in words."""
-        ids = problems["problem_id"]
-        found = {problem: self.of(problem) for problem in ids.head(_MOST_WEIGHED)}
+        listed = problems["problem_id"]
+        found = {problem: self.of(problem) for problem in listed.head(_MOST_WEIGHED)}
         follows = {problem: onset.follows for problem, onset in found.items()}
         reasons = {problem: onset.reason for problem, onset in found.items()}
         table = problems.assign(
-            follows=ids.map(follows).astype("str"), onset=ids.map(reasons).astype("str")
+            follows=listed.map(follows).astype("str"), onset=listed.map(reasons).astype("str")
         )
         # A provider's public bug, and its fix, would point away from the module.
         misleading = (table["follows"] == "module") & (table["known_issue"] == "public")
@@ -129,194 +97,41 @@ class Onsets:
         table.loc[misleading, of_issue] = None
         return table.assign(regression=table["regression"] & ~misleading)
 
-    def rules_out(self, problem_id: str, is_meant: Callable[[axes.Axis], bool]) -> bool:
-        """Whether the problem surely follows something other than some of the axes."""
-        beliefs = (self._weighed(problem_id) or Finding("too_few")).beliefs
-        return bool(beliefs) and sum(p for axis, p in beliefs if is_meant(axis)) < 1 - _SURE
+    def module_versions(self, failure_id: str) -> pd.Series:
+        """By `run_id`, each apply's version of the module that a failure follows."""
+        return self._weighing(failure_id).module_versions(failure_id)
 
-    def windows(self, problem_id: str) -> list[Window]:
-        """The likeliest window on each axis, however few the problem's episodes."""
-        spans = self._episodes.spans
-        episodes = spans[spans["problem_id"] == problem_id]
-        return [window for window, _ in self._windows(problem_id, episodes, may_end=True)]
-
-    def module_versions(self, problem_id: str) -> pd.Series:
-        """By `run_id`, each apply's version of the module that the problem follows."""
-        window = self.finding(problem_id).window
-        assert window
-        names = [f"module {step.owner or 'root'} {step.value}" for step in window.axis.steps]
-        versions = pd.Categorical.from_codes(window.axis.step_of, pd.Index(names), ordered=True)
-        return pd.Series(versions, self._exposure.applies["run_id"])
-
-    def _weighed(self, problem_id: str) -> Finding | None:
-        """The finding, or None where the episodes are too few to show anything."""
-        if problem_id not in self._found:
-            episodes = self._episodes_by_problem.get(problem_id)
-            self._found[problem_id] = None if episodes is None else self._find(problem_id, episodes)
-        return self._found[problem_id]
-
-    def _find(self, problem_id: str, episodes: pd.DataFrame) -> Finding | None:
-        problem = self._problems[problem_id]
-        hidden = self._signs_of(problem_id)
-        provider = self._provider_axis(problem["provider"])
-        weighed = self._windows(problem_id, episodes, may_end=not hidden)
-        if not weighed:
-            return Finding("nothing_moves")
-        windows = [window for window, _ in weighed]
-        priors = np.array([prior for _, prior in weighed])
-        logs = np.array([window.log_odds for window in windows]) + np.log(priors / priors.sum())
-
-        change = np.logaddexp.reduce(logs)
-        if change < np.log(_ODDS_OF_CHANGE):
-            if len(episodes) < _EPISODES_FOR_STEADY or change > np.log(_ODDS_OF_HINT):
-                return None
-            return Finding("steady", hidden=hidden, episodes=len(episodes))
-
-        beliefs = np.exp(logs - change)
-        best = windows[int(beliefs.argmax())]
-        # A provider whose versions the logs lack could explain anything.
-        unlogged = (provider.step_of[episodes["first"]] == axes.UNKNOWN_STEP).mean() > 1 - _LIKELY
-        if unlogged and best.axis.kind == "date":
-            return Finding("no_versions", (_possible_change(best),), window=best)
-        if beliefs.max() < _SURE:
-            rivals = [windows[i] for i in beliefs.argsort()[::-1] if beliefs[i] > 0.01]
-            found = Finding("rivals", tuple(map(_possible_change, rivals[:3])))
-        else:
-            found = self._counted(best, self._exposed(problem, episodes), episodes)
-        on_each = tuple(zip((window.axis for window in windows), beliefs.tolist(), strict=True))
-        return found if unlogged else replace(found, beliefs=on_each)
-
-    def _windows(
-        self, problem_id: str, episodes: pd.DataFrame, *, may_end: bool
-    ) -> list[tuple[Window, float]]:
-        """The likeliest window on each axis along which the trials move, and that axis' prior."""
-        problem = self._problems[problem_id]
-        trials = self._trials(self._exposed(problem, episodes), episodes)
-        provider = self._provider_axis(problem["provider"])
-        return [
-            (window, prior)
-            for axis, prior in [(provider, 1), *self._other_axes(problem["modules"])]
-            if (window := weigh(axis, trials, may_end=may_end))
-        ]
-
-    def _counted(
-        self, window: Window, exposed: NDArray[np.intp], episodes: pd.DataFrame
-    ) -> Finding:
-        """The window's changes, with the counts that show them."""
-        axis, failures = window.axis, self._episodes.failures
-        failed = np.isin(exposed, failures.loc[failures["episode"].isin(episodes.index), "run"])
-        step = axis.step_of[exposed]
-        is_known = step != axes.UNKNOWN_STEP
-
-        def change(verbs: tuple[str, str], at: int, calm: NDArray[np.bool_]) -> Change:
-            ends = dict.fromkeys(
-                axis.steps[end].value for end in (min(step[calm]), max(step[calm]))
-            )
-            seen = int(failed[calm].sum())
-            verb = verbs[seen > 0]
-            return Change(verb, axis.kind, axis.steps[at], True, seen, int(calm.sum()), tuple(ends))
-
-        changes = []
-        if window.start is not None:
-            rise = change(("began", "rose"), window.start, is_known & (step < window.start))
-            changes.append(rise._replace(is_likely=window.start_belief >= _LIKELY))
-        if window.end is not None and window.end_belief >= _SURE:
-            changes.append(change(("stopped", "fell"), window.end, step >= window.end))
-        if not changes:
-            return Finding("no_step")
-        unversioned = int(failed[~is_known].sum()) if axis.kind != "date" else 0
-        return Finding("found", tuple(changes), unversioned=unversioned, window=window)
-
-    def _first_day(self, problem_id: str, window: Window | None) -> datetime.date | None:
-        """The day of the first episode within the window, if the logs show it begin."""
-        if not window or window.start is None:
-            return None
-        episodes = self._episodes_by_problem[problem_id]
-        inside = window.axis.step_of[episodes["first"]] >= window.start
-        times = self._exposure.applies.loc[episodes.loc[inside, "first"], "time"].dropna()
-        return times.min().date() if len(times) else None
-
-    def _exposed(self, problem: Record, episodes: pd.DataFrame) -> NDArray[np.intp]:
-        """The applies that changed the problem's type, in workspaces that have had it."""
-        resources = self._exposure.resources
-        of_type = resources["resource_type"] == problem["resource_type"]
-        runs = np.union1d(resources.loc[of_type, "run"], episodes["first"]).astype(np.intp)
-        return runs[np.isin(self._places[runs], self._places[episodes["first"]])]
-
-    def _trials(self, exposed: NDArray[np.intp], episodes: pd.DataFrame) -> Trials:
-        """Those of the exposed applies that were no retry of this problem."""
-        sequence = self._exposure.applies["sequence"].to_numpy()
-        is_retry = np.zeros(len(sequence), bool)
-        for first, cleared_by in zip(episodes["first"], episodes["cleared_by"], strict=True):
-            last = (
-                cleared_by
-                if cleared_by > first
-                else np.flatnonzero(sequence == sequence[first])[-1]
-            )
-            is_retry[first + 1 : last + 1] = True
-        runs = exposed[~is_retry[exposed]]
-        places = np.unique(self._places[runs], return_inverse=True)[1]
-        return Trials(runs, places, np.isin(runs, episodes["first"]))
-
-    def _provider_axis(self, provider: str | None) -> axes.Axis:
-        if provider not in self._provider_axes:
-            self._provider_axes[provider] = axes.provider_axis(self._exposure, provider)
-        return self._provider_axes[provider]
-
-    def _other_axes(self, calls: list[str]) -> list[tuple[axes.Axis, float]]:
-        """Each axis with its prior. A module that only feeds the resource is a long shot."""
-        parts = [call.split(".") for call in calls]
-        holders = {".".join(path[: depth + 1]) for path in parts for depth in range(len(path))}
-        holders.add(axes.ROOT)
-        *modules, engine, date = self._shared_axes
-        outside = _OUTSIDE_MODULES_PRIOR / max(len(modules), 1)
-        return [
-            (engine, 1),
-            (date, 1),
-            *((m, 1 if m.calls & holders else outside) for m in modules),
-        ]
+    def _weighing(self, failure_id: str) -> Weighing:
+        letter = failure_id[0]
+        if letter not in self._weighings:
+            weigh = _weigh_errors if letter == ids.ERROR else _weigh_problems
+            self._weighings[letter] = weigh(self._history)
+        return self._weighings[letter]
 
     @cached_property
-    def _shared_axes(self) -> list[axes.Axis]:
-        exposure = self._exposure
-        return [*axes.module_axes(exposure), axes.engine_axis(exposure), axes.date_axis(exposure)]
-
-    @cached_property
-    def _episodes_by_problem(self) -> dict[object, pd.DataFrame]:
-        table = self._episodes.spans
-        enough = table.groupby("problem_id")["first"].transform("size") >= _FEWEST_EPISODES
-        return dict(iter(table[enough].groupby("problem_id")))
-
-    @cached_property
-    def _problems(self) -> dict[str, Record]:
-        """Each problem's provider, its resource type, and the `modules` in which it has failed."""
-        columns = ["problem_id", "provider", "resource_type", "module"]
-        problems: dict[str, Record] = {}
-        for row in records(self._exposure.incidents[columns].drop_duplicates()):
-            problem = problems.setdefault(row["problem_id"], row | {"modules": []})
-            problem["modules"] += filter(None, [row["module"]])
-        return problems
+    def _is_wider_than_part(self) -> bool:
+        places = [history.runs["workspace"].nunique() for history in (self._history, self._part)]
+        return places[0] > places[1]
 
     @cached_property
     def _first_differences(self) -> dict[str, Record]:
-        history = self._exposure.history
-        return {
-            row["problem_id"]: row for row in records(differences(history, history.incidents, 1))
-        }
-
-    @cached_property
-    def _signs_of(self) -> Callable[[str], Signs]:
-        return problems_out_of_sight(timeline(self._exposure.history), self._episodes)
-
-    @cached_property
-    def _places(self) -> NDArray[np.intp]:
-        return self._exposure.applies["workspace"].factorize(use_na_sentinel=False)[0]
+        table = differences(self._part, _sightings(self._part), most=1)
+        return {row["problem_id"]: row for row in records(table)}
 
 
-def _possible_change(window: Window) -> Change:
-    axis = window.axis
-    if window.start is not None:
-        return Change("rose", axis.kind, axis.steps[window.start])
-    if window.end is not None:
-        return Change("fell", axis.kind, axis.steps[window.end])
-    return Change("changed", axis.kind, None)
+def _sightings(history: History) -> pd.DataFrame:
+    """A `run_id` and a `problem_id` for each incident and each ordinary error."""
+    errors = errors_met(history)
+    errors = errors[["run_id"]].assign(problem_id=errors["failure_id"])
+    return pd.concat([history.incidents[["run_id", "problem_id"]], errors])
+
+
+@once_per_history
+def _weigh_problems(history: History) -> Weighing:
+    return Weighing(episodes_in(history))
+
+
+@once_per_history
+def _weigh_errors(history: History) -> Weighing:
+    exposure = exposure_to_errors(history)
+    return Weighing(episodes_of(exposure, exposure.incidents))

@@ -1,18 +1,19 @@
-"""Each workspace's runs in order, what they failed on, and their streaks of failure.
+"""Each workspace's runs in order, whose they are, and what they failed on.
 
-Every report asks here what came after what, and whether a failure has been fixed.
+Every report asks here what came after what. `failures.py` says which failures count.
 """
 
 import os
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import wraps
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pandas as pd
 
+from tfstats import schema
+from tfstats.common import ids
 from tfstats.common.formats import KIND_NAMES, subject_of
 from tfstats.common.frames import Tables, among, look_up, records
 from tfstats.history import History, narrowing_of, tables_of, trusted_times
@@ -26,13 +27,30 @@ REASONS = ["inconsistency", *LOOKALIKES, "rejected", "other"]  # the most tellin
 
 _CHANGING_ACTIONS = ["create", "update", "replace", "delete"]
 _OF_RUN = [
-    *("run_id", "workspace", "workspace_source", "commit", "file", "line", "url"),
-    *("engine", "engine_version", "command", "outcome"),
+    "run_id",
+    "workspace",
+    "workspace_source",
+    "commit",
+    "file",
+    "line",
+    "url",
+    "engine",
+    "engine_version",
+    "command",
+    "outcome",
 ]
 _OF_ERROR = [
-    *("reason", "category", "summary", "problem_id"),
-    *("address", "resource_type", "attribute", "line"),
+    "reason",
+    "category",
+    "summary",
+    "failure_id",
+    "problem_id",
+    "address",
+    "resource_type",
+    "attribute",
+    "line",
 ]
+_NO_ERROR = "no error in the log"
 _CLOCK_ERROR = timedelta(days=1)  # a local time with no zone is read as UTC
 _FEW_SUCCESSES = 0.3  # of the applies that ended
 
@@ -64,8 +82,8 @@ def timeline(history: History) -> pd.DataFrame:
     """One row for each run, by workspace and trusted `time`. The index is the run's position.
 
     Only runs of one `sequence` are in a known order. A failed run has its most telling error: a
-    `reason` from `REASONS`, the columns `_OF_ERROR`, and a `signature` that is the same for two
-    failures that are alike. A run `passed_whole` if it succeeded without -target or the like.
+    `reason` from `REASONS`, and the columns `_OF_ERROR`. A run `passed_whole` if it succeeded
+    without -target or the like. One that neither `is_draft` nor `is_main` is of unknown kind.
     """
     runs = history.runs
     failed, succeeded = runs["outcome"] == "failed", runs["outcome"] == "succeeded"
@@ -74,9 +92,14 @@ def timeline(history: History) -> pd.DataFrame:
     # A summary alone still shows that something changed, if not what.
     has_counts = runs[["added", "changed", "destroyed"]].fillna(0).gt(0).any(axis="columns")
     is_apply = runs["command"].isin(APPLY_COMMANDS)
+    # A failed plan reads like an apply that never started, but a nightly job only plans.
+    is_nightly = runs["command"].isna() & failed & _is_scheduled(runs)
     table = runs[_OF_RUN].assign(
         time=trusted_times(history),
         is_apply=is_apply,
+        is_plan=(runs["command"] == "plan") | is_nightly,
+        is_draft=runs["is_draft"].fillna(False).astype(bool),
+        is_main=~runs["is_draft"].fillna(True).astype(bool),
         ended=failed | succeeded,
         failed=failed,
         cut_off=runs["outcome"] == "incomplete",
@@ -128,14 +151,20 @@ def finished_changes(history: History, addresses: pd.Series) -> dict[str, set[ob
     """By `run_id`, which of some addresses each run finished changing, however it ended."""
     changes = history.changes
     done = changes[(changes["status"] == "done") & among(changes["address"], addresses)]
-    return _addresses_by_run(done)
+    return addresses_by_run(done)
 
 
-def _addresses_by_run(rows: pd.DataFrame) -> dict[str, set[object]]:
+def addresses_by_run(rows: pd.DataFrame) -> dict[str, set[object]]:
     addresses: dict[str, set[object]] = defaultdict(set)
     for run_id, address in zip(rows["run_id"].tolist(), rows["address"].tolist(), strict=True):
         addresses[run_id].add(address)
     return addresses
+
+
+def _is_scheduled(runs: pd.DataFrame) -> pd.Series:
+    if "trigger" not in runs:
+        return pd.Series(False, runs.index)
+    return runs["trigger"].astype("str").str.lower().isin(schema.SCHEDULED_TRIGGERS)
 
 
 def _outcomes(history: History) -> pd.DataFrame:
@@ -161,10 +190,30 @@ def _in_order(runs: pd.DataFrame, *, trust_names: bool) -> pd.DataFrame:
     if trust_names and runs["time"].isna().any():
         undated = runs[runs["time"].isna()].groupby("workspace", dropna=False)["file"]
         series.update(undated.transform(_up_to_numbers))
-    runs = runs.assign(series=series, name=names)
-    runs = runs.sort_values(["workspace", "time", "series", "name", "line"], ignore_index=True)
+    runs = runs.assign(series=series, name=names, step=1)
+    own_applies = _applies_of_plans(runs.loc[tied.index])
+    runs.loc[own_applies.index, ["series", "name"]] = own_applies[["series", "name"]]
+    runs.loc[own_applies.index, "step"] = 0
+    order = ["workspace", "time", "series", "name", "step", "line"]
+    runs = runs.sort_values(order, ignore_index=True)
     sequence = runs.groupby(["workspace", runs["time"].isna(), "series"], dropna=False).ngroup()
-    return runs.drop(columns=["series", "name"]).assign(sequence=sequence)
+    return runs.drop(columns=["series", "name", "step"]).assign(sequence=sequence)
+
+
+def _applies_of_plans(tied: pd.DataFrame) -> pd.DataFrame:
+    """For each plan, the `series` and `name` of its own apply, among runs that no time orders.
+
+    The two are in different files, and share a commit or else a folder and its numbers.
+    """
+    if not tied["is_plan"].any():
+        return tied[:0]
+    numbers = tied["file"].str.replace(r"\D+", " ", regex=True).str.strip()
+    folders = tied["file"].str.replace(r"[^/]*$", "", regex=True)
+    tied = tied.assign(pipeline=tied["commit"].fillna(folders + numbers))
+    applies = tied[tied["is_apply"]].sort_values("name")
+    plans = tied[tied["is_plan"] & ~among(tied["file"], applies["file"])]
+    found = look_up(plans, applies, ["workspace", "time", "pipeline"], ["series", "name"])
+    return found.dropna()
 
 
 def _up_to_numbers(files: pd.Series) -> pd.Series:
@@ -188,6 +237,7 @@ def _telling_errors(history: History, failed: pd.DataFrame) -> pd.DataFrame:
         category="inconsistency",
         summary=incidents["problem_id"].map(summaries).astype("str"),
         attribute=incidents["key_attribute"],
+        failure_id=incidents["problem_id"],
     )
     errors = history.errors
     errors = errors.assign(reason=errors["kind"].mask(errors["provider_bug"], "provider_bug"))
@@ -195,86 +245,5 @@ def _telling_errors(history: History, failed: pd.DataFrame) -> pd.DataFrame:
     errors = errors.sort_values("reason", key=lambda r: r.map(REASONS.index), kind="stable")
     causes = pd.concat([incidents[["run_id", *_OF_ERROR]], errors], ignore_index=True)
     found = look_up(failed, causes, ["run_id"], _OF_ERROR)
-    return found.fillna({"reason": "other", "category": "other", "summary": "no error in the log"})
-
-
-@dataclass
-class _Streak:
-    failures: list[Any] = field(default_factory=list)  # rows of the timeline
-    fixed_by: int | None = None
-    applied_since: bool = False
-
-
-def streaks_of(
-    history: History, runs: pd.DataFrame, *, plans: bool = False, needs_change: bool = False
-) -> pd.DataFrame:
-    """One row for each stretch of failures, among some rows of a history's `timeline`.
-
-    A streak ends with a success that goes as far as its failures did: see `_fixes`.
-
-    Args:
-        plans: Failed plans count, and so a failure before any change may be a plan's. Without
-            this they are taken for drafts, and such a failure for an apply's.
-        needs_change: A failed apply is fixed only by an apply that changes something.
-
-    Returns:
-        The timeline's columns for the last failure, and: the positions of its failed `runs`, of
-        the `first` and `last` of them, and of the run that it was `fixed_by`, if any;
-        `started_at`, `ended_at`, the number of `failures`, and `applied_since`, which is whether
-        an apply has passed since the last of them, even one that fixed nothing.
-    """
-    runs = runs[runs["ended"] & (plans | ~runs["failed"] | (runs["command"] != "plan"))]
-    troubled = runs[runs["failed"].groupby(runs["sequence"]).cummax()]
-    about = ["run_id", "address"]
-    faults = pd.concat([history.incidents[about], history.errors[about]]).dropna()
-    finished = finished_changes(history, faults["address"].drop_duplicates())
-    failed_on = _addresses_by_run(faults)
-    needed = ["run_id", "sequence", "command", "is_apply", "failed", "reason", "address"]
-    found: list[_Streak] = []
-    ongoing: dict[Any, _Streak] = {}
-    for run in troubled[[*needed, "passed_whole", "changed_anything"]].astype(object).itertuples():
-        streak = ongoing.get(run.sequence)
-        if run.failed:
-            if not streak:
-                streak = ongoing[run.sequence] = _Streak()
-                found.append(streak)
-            streak.failures.append(run)
-            streak.applied_since = False
-        elif streak:
-            streak.applied_since |= bool(run.is_apply and run.passed_whole)
-            last = streak.failures[-1]
-            got_past = {last.address, *failed_on[last.run_id]} <= finished[str(run.run_id)]
-            is_fixed = all(_fixes(run, f, plans, needs_change) for f in streak.failures)
-            if is_fixed or (run.is_apply and got_past):
-                ongoing.pop(run.sequence).fixed_by = run.Index  # type: ignore[assignment]
-    return _streak_table(found, runs)
-
-
-def _fixes(success: Any, failure: Any, plans: bool, needs_change: bool) -> bool:
-    """Whether a run that succeeded shows that an earlier failure is over."""
-    if not success.passed_whole:  # with -target or -refresh-only, it may have passed it over
-        return False
-    if success.command == "test":
-        return bool(failure.command == "test")
-    # A value that is known only in mid-apply is refused there, where no plan looks.
-    is_refusal = failure.reason == "rejected" and not failure.changed_anything
-    if success.command == "plan":
-        return bool(is_refusal or (plans and not failure.is_apply))
-    return bool(success.changed_anything or is_refusal or not (needs_change and failure.is_apply))
-
-
-def _streak_table(streaks: list[_Streak], runs: pd.DataFrame) -> pd.DataFrame:
-    positions = [tuple(run.Index for run in streak.failures) for streak in streaks]
-    first, last = (pd.Index([own[end] for own in positions], dtype="int64") for end in (0, -1))
-    fixed_by = pd.array([streak.fixed_by for streak in streaks], dtype="Int64")
-    table: pd.DataFrame = runs.loc[last].reset_index(drop=True)
-    return table.assign(
-        runs=pd.Series(positions, dtype=object),
-        first=first,
-        last=last,
-        fixed_by=fixed_by,
-        started_at=runs["time"].loc[first].array,
-        ended_at=runs["time"].reindex(fixed_by.to_numpy("int64", na_value=-1)).array,
-        failures=pd.Series(map(len, positions), dtype="int64"),
-        applied_since=pd.Series([streak.applied_since for streak in streaks], dtype=bool),
-    )
+    unexplained = {"reason": "other", "category": "other", "summary": _NO_ERROR}
+    return found.fillna(unexplained | {"failure_id": ids.id_of(ids.ERROR, "other", _NO_ERROR)})

@@ -1,11 +1,11 @@
 """The state that each workspace is in: failing, missing a resource, or warned of a deprecation."""
 
 import re
-from datetime import datetime
 
 import pandas as pd
 
-from tfstats.analysis.timeline import newest_of, once_per_history, streaks_of, timeline
+from tfstats.analysis.failures import failures_in
+from tfstats.analysis.timeline import once_per_history, timeline
 from tfstats.common.frames import among, look_up, records
 from tfstats.history import History, labels_of
 
@@ -19,51 +19,65 @@ _SAME_WARNING = ["workspace", "resource_type", "attribute", "summary"]
 
 
 def streaks(history: History) -> pd.DataFrame:
-    """One row for each stretch in which a workspace kept failing, for whatever reason.
+    """One row for each stretch in which a workspace kept failing; docs/tables.md has the columns.
 
-    The columns are `workspace`, `started_at`, `ended_at`, `failures`, `hours`, `is_open`, and the
-    last failure's `problem_id`, `summary`, `category`, `file`, `line` and `url`. An open streak has
-    no `ended_at`, and its `hours` run to the newest log.
+    A streak is named for its last failure that is no knock-on. An open one has no `ended_at`, and
+    its `hours` run to the newest log.
     """
     when = ["workspace", "started_at", "ended_at", "failures", "hours", "is_open"]
-    return streaks_in(history)[[*when, "problem_id", "summary", "category", "file", "line", "url"]]
+    what = ["problem_id", "summary", "category", "file", "line", "url", "failure_id"]
+    return streaks_in(history)[when + what]
 
 
 @once_per_history
 def streaks_in(history: History) -> pd.DataFrame:
-    """`streaks_of` a whole history, with `hours` and `is_open`; a workspace has one open at most.
+    """The streaks of a whole history."""
+    return streaks_of(failures_in(history), timeline(history))
 
-    Runs in no known order cannot fix each other, so all that is unfixed there is one streak.
+
+def streaks_of(failures: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """One row for each streak of some failures, with the timeline's columns for its cause.
+
+    It has the positions of its `last` failure and of the run that it was `fixed_by`. Runs in no
+    known order cannot fix each other, so all that is unfixed in a workspace is one streak.
     """
-    runs = timeline(history)
-    table = streaks_of(history, runs)
-    table["is_open"] = table["fixed_by"].isna()
-    table["retry_passed"] = table["commit"] == table["fixed_by"].map(runs["commit"]).astype("str")
-    unfixed = table[table["is_open"]].sort_values("time", na_position="first", kind="stable")
-    together = unfixed.groupby("workspace", dropna=False)
-    unfixed = unfixed.assign(
-        failures=together["failures"].transform("sum"),
-        started_at=together["started_at"].transform("min"),
-    ).drop_duplicates("workspace", keep="last")
-    table = pd.concat([table[~table["is_open"]], unfixed]).sort_values("first", ignore_index=True)
-    return with_hours(table, newest_of(runs["time"]))
-
-
-def with_hours(table: pd.DataFrame, now: datetime | None) -> pd.DataFrame:
-    """Some streaks with their `hours`, which for an open one run until `now`."""
-    end = table["ended_at"].mask(table["is_open"], now)
-    return table.assign(hours=(end - table["started_at"]).dt.total_seconds().clip(lower=0) / 3600)
+    failures = failures.assign(position=failures.index)
+    is_open = failures["streak"].isin(failures["streak"][failures["is_unfixed"]].unique())
+    first_open = failures["streak"].where(is_open).groupby(failures["workspace"], dropna=False)
+    failures["streak"] = first_open.transform("min").where(is_open, failures["streak"])
+    failures = failures.sort_values("time", na_position="first", kind="stable")
+    groups = failures.groupby("streak")
+    last = failures.drop_duplicates("streak", keep="last").set_index("streak")
+    causes = failures[
+        ~failures["is_knock_on"] & (failures["is_unfixed"] | ~is_open[failures.index])
+    ]
+    table = causes.drop_duplicates("streak", keep="last").set_index("streak").sort_index()
+    fixing_commit = last["fixed_by"].map(runs["commit"]).astype("str")
+    table = table.assign(
+        started_at=groups["time"].min(),
+        ended_at=last["ended_at"],
+        failures=groups.size(),
+        hours=groups["hours"].sum(min_count=1),
+        is_open=table["is_unfixed"],
+        last=last["position"],
+        last_failed_at=last["time"],
+        fixed_by=last["fixed_by"],
+        retry_passed=last["commit"] == fixing_commit,
+    )
+    return table.reset_index(drop=True)
 
 
 def workspaces(history: History) -> pd.DataFrame:
     """One row for each workspace, in order of name; docs/tables.md lists the columns.
 
-    A workspace is `failing` when a run failed, for whatever reason, and no later one has fixed it.
-    Failed plans do not count, and a cancelled or incomplete run clears nothing.
+    A workspace is `failing` when it has one of `tfstats.failures` that no later run has fixed. A
+    cancelled or incomplete run clears nothing.
     """
     runs, found = timeline(history), streaks_in(history)
-    counted = runs[(runs["command"] != "plan") & runs["outcome"].notna()]
-    unfixed = found[found["is_open"]].assign(failing=True, failing_since=found["started_at"])
+    counted = runs[~runs["is_plan"] & ~runs["is_draft"] & runs["outcome"].notna()]
+    unfixed = found.assign(failing=True, failing_since=found["started_at"])[found["is_open"]]
+    for column in ("run_id", "time"):  # of its last failure, even if that was a knock-on
+        unfixed[column] = runs.loc[unfixed["last"], column].array
     # A failing workspace shows its failure, and any other the run with which it last passed.
     passed = runs[runs.index.isin(counted.index) | runs.index.isin(found["fixed_by"].dropna())]
     passed = passed[passed["outcome"] == "succeeded"].sort_values("time", na_position="first")
@@ -72,14 +86,15 @@ def workspaces(history: History) -> pd.DataFrame:
 
     state = ["last_run_id", "failing", "failing_since", "failures"]
     columns = ["workspace", *state, *_ERROR, "last_run_at", "file", "line", "url"]
-    table = runs[["workspace"]].drop_duplicates().merge(last[columns], "left")
+    table = runs[["workspace"]].drop_duplicates().merge(last[[*columns, "failure_id"]], "left")
     newest = counted[counted["outcome"] != "cancelled"].drop_duplicates("sequence", keep="last")
-    return table.assign(
+    table = table.assign(
         failing=table["failing"].eq(True),
         failures=table["failures"].fillna(0).astype("int64"),
         line=table["line"].astype("Int64"),
         incomplete=table["workspace"].isin(newest.loc[newest["cut_off"], "workspace"]),
     )
+    return table[[*columns, "incomplete", "failure_id"]]
 
 
 def in_production(history: History) -> set[str]:
@@ -112,7 +127,7 @@ def destroyed_resources(history: History) -> pd.DataFrame:
     made the resource.
     """
     runs, changes = timeline(history), history.changes
-    of_run = ["run_id", "workspace", "file", "line", "url", "summary", "category"]
+    of_run = ["run_id", "workspace", "file", "line", "url", "summary", "category", "failure_id"]
     gone = (
         runs[of_run]
         .assign(started_at=runs["time"], position=runs.index)
@@ -123,7 +138,7 @@ def destroyed_resources(history: History) -> pd.DataFrame:
 
     # News this bad is not cleared by the numbers in file names: that needs dates, or one log.
     order = runs.groupby(["sequence", runs["file"].where(runs["time"].isna(), "")]).ngroup()
-    # A job that moves between directories with `cd` names none, so its success may be another's.
+    # A job may move between directories without saying so, so its success may be another's.
     in_clean_log = ~among(runs["file"], runs["file"][runs["failed"] | runs["cut_off"]])
     applies = runs[["run_id"]].assign(
         order=order, position=runs.index, passed=runs["passed_whole"] & in_clean_log
@@ -138,7 +153,14 @@ def destroyed_resources(history: History) -> pd.DataFrame:
         last_made["position"] > gone["position"]
     )
     gone = gone.sort_values(["applied_since", "position"], ascending=[True, False])
-    columns = [*history.incidents.columns, "url", "applied_since", "summary", "category"]
+    columns = [
+        *history.incidents.columns,
+        "url",
+        "applied_since",
+        "summary",
+        "category",
+        "failure_id",
+    ]
     return gone.drop_duplicates(["workspace", "address"], ignore_index=True)[columns]
 
 
@@ -153,7 +175,7 @@ def outstanding_deprecations(history: History, runs: pd.Series | None = None) ->
     ordered = timeline(history)
     if runs is not None:
         ordered = ordered[among(ordered["run_id"], history.runs.loc[runs, "run_id"])]
-    ordered = ordered[ordered["command"] != "test"]
+    ordered = ordered[(ordered["command"] != "test") & ~ordered["is_draft"]]
     position = ordered.groupby("sequence").cumcount()
     sequence, passed = ordered["sequence"], ordered["passed_whole"] & ordered["command"].notna()
     # An apply of a saved plan prints only some warnings again, so its plan speaks for it.

@@ -1,6 +1,6 @@
 """`tfstats explain`: an answer in the terminal, without Jupyter."""
 
-import shlex
+from collections import Counter
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -90,7 +90,7 @@ def explain(
         by_problem = {facts["problem_id"]: facts for facts in found}
         terminal.markdown("\n\n---\n\n".join(map(bug_report, by_problem.values())))
     else:
-        _print_answer(answer, past._arguments if past else None, show_values)
+        _print_answer(answer, past, show_values)
 
 
 def _urgency(facts: Record, line: int | None) -> tuple[bool, bool]:
@@ -110,7 +110,7 @@ def _add_values(found: list[Record], source: str | None) -> None:
             row["diff"] = line_diff(again.pop(0)) if again else []
 
 
-def _print_answer(answer: Record, past_logs: tuple[str, ...] | None, show_values: bool) -> None:
+def _print_answer(answer: Record, past: "tfstats.History | None", show_values: bool) -> None:
     from tfstats.reports.explain import like_errors, like_incidents, unfinished_runs, words
 
     terminal.heading(words("destroyed", answer["destroyed"]), "bold red")
@@ -119,25 +119,36 @@ def _print_answer(answer: Record, past_logs: tuple[str, ...] | None, show_values
     for first, *alike in groups[:_MOST_IN_FULL]:
         _print_part("incident", first, alike)
         # Where a log lacks its provider's namespace, the history has the problem under another id.
-        if past_logs and first["onset"] and "/" in (first["provider"] or "/"):
-            command = ["tfstats", "investigate", *past_logs, "--problem", first["problem_id"]]
-            terminal.command("More", shlex.join(command))
+        if past and first["onset"] and "/" in (first["provider"] or "/"):
+            _print_command(past, first["problem_id"])
         if show_values:
             _print_diffs([first, *alike])
     if groups[_MOST_IN_FULL:]:
         _print_part("in_short", groups[_MOST_IN_FULL:])
     for errors in like_errors(answer["other_errors"]):
         _print_part("errors", errors)
+        error = errors[0]["knock_on_of"] or errors[0]
+        if past and (errors[0]["onset"] or errors[0]["knock_on_of"]):
+            _print_command(past, error["failure_id"])
     for run in unfinished_runs(answer):
         _print_part("run", run)
     if not groups:
-        _print_part("what_was_read", answer)
+        ended = [run for run in answer["runs"] if run["outcome"]]
+        endings = Counter((run["command"], run["outcome"]) for run in ended)
+        _print_part("what_was_read", answer, endings)
     elif not show_values:
         terminal.say()
         terminal.say("Values are hidden, as they may be secret. --show-values adds a diff.", "dim")
     for file in answer["files"]:
         if file["status"] in ("unreadable", "truncated"):
             terminal.remark(f"{file['file']}: {file['note']}")
+
+
+def _print_command(past: "tfstats.History", failure_id: str) -> None:
+    from tfstats.reports.entries import investigate_command
+
+    if command := investigate_command(past, "--problem", failure_id):
+        terminal.command("More", command)
 
 
 def _print_part(macro: str, *findings: object) -> None:

@@ -91,11 +91,12 @@ def investigate(
     resource_type: Annotated[str | None, typer.Option(help="A name or a glob.")] = None,
     attribute: Annotated[str | None, typer.Option(help="A name or a glob.")] = None,
     problem: Annotated[str | None, typer.Option(metavar="ID", help="From a report.")] = None,
+    category: Annotated[str | None, typer.Option(help="Like quota, or inconsistency.")] = None,
     known_issues: o.KnownIssues = None,
     notebook: o.Notebook = None,
     title: o.Title = None,
 ) -> None:
-    """Write a page on the incidents that match the filters: when, where, why and at what cost."""
+    """Write a page on the failures that match the filters: when, where, why and at what cost."""
     from tfstats.cli.publish import Publication
 
     parameters = selection.parameters() | {
@@ -104,6 +105,7 @@ def investigate(
         "resource_type": resource_type,
         "attribute": attribute,
         "problem": problem,
+        "category": category,
         "known_issues": known_issues,
     }
     Publication("investigation", output, notebook, title).publish(parameters)

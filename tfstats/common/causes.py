@@ -28,8 +28,3 @@ class Category:
 _WORDS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 CAUSES = {name: Cause(**words) for name, words in _WORDS["cause"].items()}
 CATEGORIES = {name: Category(**words) for name, words in _WORDS["category"].items()}
-
-
-def remedy_for(cause: str | None, follows: str | None) -> str | None:
-    """The next step. What a problem began with outweighs what its wording suggests."""
-    return _WORDS["began_with"].get(follows) or (CAUSES[cause].remedy if cause else None)

@@ -19,6 +19,7 @@ _DTYPES = {
     schema.COUNT: "Int64",
     schema.NUMBER: "float64",
     schema.FLAG: "bool",
+    schema.MAYBE: "boolean",
 }
 
 

@@ -81,6 +81,14 @@ def without_secret_keys(address: str) -> str:
 
 
 @lru_cache(maxsize=4096)
+def safe_key(key: str) -> str:
+    """A map's key as one word, or its digest if it may be a secret."""
+    if _is_secret(key):
+        return _digest_of(key).strip('[]"')
+    return re.sub(r"\s", "·", printable(key))
+
+
+@lru_cache(maxsize=4096)
 def _with_digests(address: str) -> str:
     return _KEY.sub(lambda key: _digest_of(key[0]) if _is_secret(key[0]) else key[0], address)
 

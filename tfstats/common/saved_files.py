@@ -16,16 +16,17 @@ class Limit:
     what: str
     mebibytes: int
 
+    def check(self, size: int) -> None:
+        if size > self.mebibytes * _MEBIBYTE:
+            raise TfstatsError(f"larger than the limit of {self.mebibytes:,} MiB for {self.what}")
+
     def read(self, stream: IO[bytes]) -> bytes:
         """All of a stream, which is refused as soon as it passes the limit."""
         blocks, size = [], 0
         while block := stream.read(_MEBIBYTE // 16):
             blocks.append(block)
             size += len(block)
-            if size > self.mebibytes * _MEBIBYTE:
-                raise TfstatsError(
-                    f"larger than the limit of {self.mebibytes:,} MiB for {self.what}"
-                )
+            self.check(size)
         return b"".join(blocks)
 
 
@@ -33,6 +34,7 @@ COMPANION = Limit("a sidecar or a lock file", 32)
 KNOWN_ISSUES = Limit("known issues", 4)
 CHANGELOG = Limit("a changelog", 20)
 NOTEBOOK = Limit("a notebook", 256)
+PLAN_DOCUMENT = Limit("a plan as JSON", 512)
 STANDARD_INPUT = Limit("standard input; give the log as a file", 1024)
 
 

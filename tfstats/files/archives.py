@@ -17,6 +17,7 @@ from typing import IO, Any, NamedTuple, Self
 from tfstats.common import saved_files
 from tfstats.errors import TfstatsError
 from tfstats.files.companions import CONFIGURATION, IN_TOOL_FOLDER, LOCK_FILE, SIDECAR, TOOL_FOLDERS
+from tfstats.parsing.plan_document import is_plan_document
 
 MAX_BYTES = 32 * 2**30
 MAX_EXPANSION = 500
@@ -38,7 +39,7 @@ _CONTROLS = bytes([1, *range(4, 8), *range(14, 27), *range(28, 32)])
 _OPENINGS = {
     note: re.compile(pattern, re.DOTALL)
     for note, pattern in {
-        "a state or plan file": rb'\W{0,9}\{\s*"(?:format_)?version":.{0,99}"terraform_version"',
+        "a state file": rb'\W{0,9}\{\s*"(?:format_)?version":.{0,99}"terraform_version"',
         "a notebook": rb'\{\s*"cells":',
         "a tfstats page": rb'<!doctype html>.{0,99}<meta name="generator" content="tfstats',
     }.items()
@@ -266,6 +267,8 @@ def _why_not_a_log(name: str, head: bytes) -> str | None:
         return "binary, or compressed in a way that tfstats does not read"
     if name.endswith(CONFIGURATION) and _CONFIGURATION_OPENING.match(head):
         return "Terraform configuration"
+    if is_plan_document(head[:2000].decode("utf-8-sig", "replace")):
+        return None
     for note, opening in _OPENINGS.items():
         if opening.match(head):
             return note

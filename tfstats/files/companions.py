@@ -15,7 +15,8 @@ _RARELY_LOGS = (
     *CONFIGURATION,
     *("tfplan", ".tfstate", ".backup", ".DS_Store", "README.md"),
 )
-_ARTEFACT = re.compile(r"\..*|.*\.(?:plan|bin)|(?:tf)?plan\.(?:json|out|cache)|outputs?\.json")
+_ARTEFACT = re.compile(r"\..*|.*\.(?:plan|bin)|(?:tf)?plan\.(?:out|cache)|outputs?\.json")
+_PLAN_DOCUMENT = re.compile(r"(?:tf)?plan\.json")
 # A job or step by its place in the run. GitHub's older logs give a job a negative number.
 NUMBERED = re.compile(r"(?P<folder>(?:.*/)?)(?P<number>-\d+|\d{1,3})_(?P<name>[^/]+)\.txt")
 _FIRST_STEPS = ("Set up job", "Initialize job")
@@ -76,6 +77,14 @@ def pair(files: Mapping[str, FileInfo]) -> dict[str, Companions]:
     return paired
 
 
+def job_in(path: str, steps_folder: str | None) -> str | None:
+    """The name of the CI job whose log this is, or one of whose steps."""
+    if steps_folder:
+        return steps_folder.rstrip("/").rpartition("/")[2]
+    numbered = NUMBERED.fullmatch(path) if path.endswith(".txt") else None
+    return numbered["name"] if numbered else None
+
+
 def _sidecar(path: str, files: Mapping[str, FileInfo]) -> str | None:
     """The path of a log's sidecar, which need not have been renamed when the log was gzipped."""
     sidecar = path + SIDECAR
@@ -97,20 +106,21 @@ def _lock_files(files: Mapping[str, FileInfo]) -> dict[str, str]:
     logs_beside: dict[str, list[str]] = {path: [] for path in files if path.endswith(LOCK_FILE)}
     if not logs_beside:
         return {}
+    documents: dict[str, list[str]] = {lock: [] for lock in logs_beside}
     for path in files:
         folder, slash, name = path.rpartition("/")
         lock = folder + slash + LOCK_FILE
-        if (
-            lock in logs_beside
-            and not name.endswith(_RARELY_LOGS)
-            and not _ARTEFACT.fullmatch(name)
-        ):
+        if lock not in logs_beside or name.endswith(_RARELY_LOGS):
+            continue
+        if _PLAN_DOCUMENT.fullmatch(name):  # which may be of the one log beside it
+            documents[lock].append(path)
+        elif not _ARTEFACT.fullmatch(name):
             logs_beside[lock].append(path)
     return {
         path: lock
         for lock, logs in logs_beside.items()
-        if len({files[path].real_path or path for path in logs}) == 1  # a link is no second log
-        for path in logs
+        if len({files[path].real_path or path for path in logs}) <= 1  # a link is no second log
+        for path in logs or documents[lock]
     }
 
 

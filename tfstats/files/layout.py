@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from tfstats.common.times import PATH_DATE, PATH_OFFSET, date_in_path, parse_time, with_plain_dates
 from tfstats.errors import TfstatsError
+from tfstats.files.job_names import place_in_folder, place_in_job
 from tfstats.files.sidecars import Sidecar, column_name, label_text
 from tfstats.parsing.records import Run
 
@@ -111,6 +112,7 @@ class Provenance:
     folder: str | None  # the workspace that the path suggests
     mtime: float
     steps_folder: str | None  # where the log is one step of a CI job
+    job: str | None  # the CI job that the file's name gives
     locked: dict[str, str]  # provider versions, from a lock file
 
     @property
@@ -149,3 +151,15 @@ class Provenance:
         if run.unit:
             return run.unit, "log"
         return self.folder, "folder" if self.folder else None
+
+    def job_of(self, run: Run) -> str | None:
+        """What the CI job's name says of the workspace, unless a layout has said all of that."""
+        name = run.job or self.job
+        return place_in_job(name) if name and not self.layout.workspace else None
+
+    def folder_around(self, run: Run) -> str | None:
+        """What the log's folder adds to a Terragrunt unit that is a workspace by its name alone."""
+        is_named = self.sidecar.workspace or self.layout.workspace or run.workspace
+        place = place_in_folder(self.folder) if run.unit and self.folder and not is_named else None
+        is_part_of_unit = f"/{place}/" in f"/{run.unit}/"
+        return None if is_part_of_unit else place

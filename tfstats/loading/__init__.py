@@ -74,7 +74,7 @@ def load(
     with parallel.dask_executor(scheduler) if scheduler else nullcontext(executor) as executor:
         read = partial(parallel.read_batches, settings=settings, jobs=jobs, executor=executor)
         tables = batch.to_tables(_cached_or_read(listing.entries, store, read))
-    link(tables)
+    link(tables, trust_mtime=trust_mtime)
     conformed = {name: conform(name, table) for name, table in tables.items()}
     conformed["runs"] = conformed["runs"].join(label_columns(tables["runs"]["_labels"]))
     history = from_tables(conformed, trust_mtime=trust_mtime)

@@ -16,6 +16,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from tfstats.common.addresses import attribute_of
+from tfstats.parsing.changes import changed_attributes
 from tfstats.parsing.records import Inconsistency
 from tfstats.parsing.values import before_and_after, scalar_text
 
@@ -52,6 +53,7 @@ class Incident(NamedTuple):
     symptoms: set[str]
     follows_update: bool  # the run had updated some resource in place
     has_other_error: bool  # this resource also failed with an ordinary error
+    diff: str  # of its plan, if the log shows one
 
     def having(self, *symptoms: str, kind: str | None = None) -> list[Inconsistency]:
         """The inconsistencies with any of these symptoms and, if one is given, of this kind."""
@@ -219,6 +221,8 @@ def server_rewrote(incident: Incident) -> str | None:
         # The whole of a server's object, which the provider passes on with no schema of its own.
         if found.kind == _RESULT and re.match(r"object\b", found.path or ""):
             return f"{_name(found)} is part of the server's own copy of the object."
+    if update_ignored(incident):  # the old value may well be like the new
+        return None
     for found, before, after in incident.changed_texts(_RESULT):
         seconds = _seconds_between(before, after)
         if seconds is not None and abs(seconds) < 1:
@@ -237,12 +241,28 @@ def null_or_empty(incident: Incident) -> str | None:
     return None
 
 
+def update_ignored(incident: Incident) -> str | None:
+    if incident.action != "update":
+        return None
+    for found in incident.having("was_null", "value_changed", kind=_RESULT):
+        came_back = scalar_text(_sides(found)[1])
+        name = re.escape(_name(found).rpartition(".")[2])
+        old_value = re.search(rf'[-~!] ++{name} ++= "?(.*?)"? -> ', incident.diff)
+        if old_value and old_value[1] == came_back:
+            return f"{_name(found)} came back as it was before the update."
+    return None
+
+
 def server_default(incident: Incident) -> str | None:
     for found in incident.having("was_null", kind=_RESULT):
         # The remedy is to configure the value, which nobody can do for what the service computes.
         name, value = _name(found), _sides(found)[1]
         is_computed = _SET_BY_CREATE.fullmatch(name) or _SET_BY_UPDATE.fullmatch(name)
-        if _is_filled(value) and not is_computed:
+        # Nor may it undo the user's change, where an update removed the value, or may have.
+        may_be_removed = incident.action == "update" and (
+            not incident.diff or name.partition(".")[0] in changed_attributes(incident.diff)
+        )
+        if _is_filled(value) and not is_computed and not may_be_removed:
             return f"{_name(found)} was planned as null, and came back with a value."
     return None
 
@@ -269,6 +289,7 @@ RULES = (
     stale_computed,
     server_rewrote,
     null_or_empty,
+    update_ignored,
     server_default,
     masked_secret,
 )

@@ -1,26 +1,29 @@
 """What one log learns from the others: duplicates, saved plans, provider names and versions."""
 
-import hashlib
 import json
 
 import pandas as pd
 
+from tfstats import schema
+from tfstats.common import ids
 from tfstats.common.addresses import implied_provider, short_name
-from tfstats.common.frames import Tables, among, keep_runs, look_up
-from tfstats.files.companions import NUMBERED, REPEATED_STEP
+from tfstats.common.frames import Tables, among, look_up
 from tfstats.loading import pipelines
+from tfstats.loading.copies import drop_copies
+from tfstats.loading.places import part_workspaces
 
 
-def link(tables: Tables) -> None:
+def link(tables: Tables, *, trust_mtime: bool) -> None:
     """Complete the tables in place. Each step needs those before it."""
     # 1. Drop copies, so that nothing is learnt from a run that will not be there.
-    _drop_identical_files(tables)
-    _drop_repeated_steps(tables)
-    _drop_streamed_copies(tables)
-    _split_shared(tables)  # before any step that matches runs by workspace
+    drop_copies(tables, trust_mtime=trust_mtime)
+    part_workspaces(tables["runs"])  # before any step that matches runs by workspace
+    tables["runs"]["_trigger"] = _triggers(tables["runs"]["_labels"])
+    tables["runs"]["is_draft"] = _drafts(tables["runs"])
     # 2. Add the changes of saved plans, whose providers may have bare names.
     tables["runs"]["_own_folder"] = pipelines.own_folders(tables)
     pipelines.take_saved_plans(tables)
+    pipelines.take_reviewed_attributes(tables)
     # 3. Settle each provider's name.
     _complete_implied_names(tables)
     # 4. Carry versions, which are matched by those names.
@@ -41,102 +44,27 @@ def _copy_from_runs(tables: Tables, table: pd.DataFrame) -> None:
 
 
 def _problem_ids(incidents: pd.DataFrame) -> pd.Series:
-    """Each incident's problem. Users store ids, so how they are made must never change."""
     fields = ["provider", "resource_type", "kind", "key_attribute"]
     problems = incidents[fields].drop_duplicates()
-    texts = map("\n".join, problems.fillna("").itertuples(index=False))
-    # The letter keeps spreadsheets and papermill from taking an id for a number.
-    problems["id"] = ["p" + hashlib.sha256(text.encode()).hexdigest()[:8] for text in texts]
+    facts = problems.fillna("").itertuples(index=False)
+    problems["id"] = [ids.id_of(ids.PROBLEM, *problem) for problem in facts]
     return look_up(incidents, problems, fields, ["id"])["id"]
 
 
-# A log that was saved twice counts once
+def _triggers(labels: pd.Series) -> pd.Series:
+    by_text = {text: json.loads(text).get("trigger") for text in labels.dropna().unique()}
+    return labels.map(by_text).astype("str").str.lower()
 
 
-def _drop_identical_files(tables: Tables) -> None:
-    """Of identical logs, keep the first that has a sidecar or a lock file."""
-    files, runs = tables["files"], tables["runs"]
-    logs = files[files["_identity"].notna()]
-    logs = logs.sort_values("_described", ascending=False, kind="stable")
-    copies = logs[logs["_identity"].duplicated()]
-    if copies.empty:
-        return
-    originals = look_up(copies, logs, ["_identity"], ["file"])["file"]
-    files.loc[copies.index, "status"] = "duplicate"
-    files.loc[copies.index, "note"] = "the same as " + originals
-    tables.update(keep_runs(tables, ~among(runs["file"], copies["file"])))
-
-
-def _drop_repeated_steps(tables: Tables) -> None:
-    """`a/2_b.txt` is a step of the CI job `1_a.txt` if a run began in both at the same instant."""
-    runs, files = tables["runs"], tables["files"]
-    numbered = runs[runs["file"].str.endswith(".txt")]
-    if numbered.empty:
-        return
-    parts = numbered["file"].str.extract(f"^{NUMBERED.pattern}$")
-    parts["time"] = numbered["started_at"].where(numbered["time_source"] == "log")
-    jobs = parts.assign(folder=parts["folder"] + parts["name"].str.strip() + "/")
-    repeated = parts.dropna().merge(jobs, on=["folder", "time"])["folder"]
-    steps = numbered["file"][parts["folder"].isin(repeated)]
-    files.loc[among(files["file"], steps), ["status", "note"]] = list(REPEATED_STEP)
-    tables.update(keep_runs(tables, ~among(runs["file"], steps)))
-
-
-def _drop_streamed_copies(tables: Tables) -> None:
-    """A run started from the CLI is in HCP's own log and in the CI job's; keep HCP's."""
-    runs, files = tables["runs"], tables["files"]
-    urls = runs["_streamed_from"].fillna(runs["url"])
-    remote = runs[urls.str.contains("/runs/run-", regex=False) & runs["outcome"].notna()]
-    if remote.empty:
-        return
-    remote = remote.assign(
-        remote_id=urls[remote.index].str.extract(r"/runs/(run-\w+)")[0],
-        streamed=remote["_streamed_from"].notna(),
-        planning=remote["command"] == "plan",
-    ).sort_values("streamed", kind="stable")
-    first_file = remote.groupby(["remote_id", "planning"])["file"].transform("first")
-    kept = ~runs.index.isin(remote.index[remote["file"] != first_file])
-    emptied = among(files["file"], runs["file"][~kept]) & ~among(files["file"], runs["file"][kept])
-    files.loc[emptied, ["status", "note"]] = "duplicate", "its HCP run is in another log"
-    tables.update(keep_runs(tables, pd.Series(kept, runs.index)))
-
-
-# Workspaces that share a log or a folder
-
-
-def _split_shared(tables: Tables) -> None:
-    """Append the directory, and then the selected workspace, where a workspace's runs differ.
-
-    All the logs decide together, so a loop that stopped in its first directory is named alike.
-    """
-    runs = tables["runs"]
-    for column in ("_directory", "_selected"):
-        if runs[column].isna().all():
-            continue
-        named = runs[runs[column].notna() & _differs(runs, column)]
-        pairs = zip(named["workspace"].fillna(""), named[column], strict=True)
-        names = [_nested(workspace, name) for workspace, name in pairs]
-        runs.loc[named.index, "workspace"] = pd.Series(names, named.index, dtype="str")
-        runs.loc[named.index, "workspace_source"] = named["workspace_source"].fillna("log")
-
-
-def _differs(runs: pd.DataFrame, column: str) -> pd.Series:
-    """For each run, whether its workspace's runs are known to differ in this column.
-
-    A log that names nothing may be about any place. But within one log, runs that name nothing are
-    elsewhere than those that do.
-    """
-    workspaces = runs["workspace"].fillna("")
-    names_several = runs[column].groupby(workspaces).transform("nunique") > 1
-    moves_in_log = runs[column].fillna("").groupby([workspaces, runs["file"]]).transform("nunique")
-    return names_several | (moves_in_log > 1).groupby(workspaces).transform("any")
-
-
-def _nested(workspace: str, name: str) -> str:
-    """The name within the workspace, unless the workspace already ends with it."""
-    if f"/{workspace}".endswith(f"/{name}"):
-        return workspace
-    return f"{workspace}/{name.lstrip('/')}" if workspace else name
+def _drafts(runs: pd.DataFrame) -> pd.Series:
+    """Whether each run planned something unmerged; missing where nothing says."""
+    is_apply = runs["command"].isin(["apply", "destroy"])
+    was_applied = runs["commit"].notna() & among(runs["commit"], runs["commit"][is_apply])
+    is_draft = pd.Series(pd.NA, runs.index, dtype="boolean")
+    is_draft[was_applied | runs["_trigger"].isin(schema.MAIN_TRIGGERS)] = False
+    is_draft[runs["_trigger"].isin(schema.DRAFT_TRIGGERS)] = True
+    is_draft[is_apply] = False
+    return is_draft
 
 
 # One name for a provider, where a log alone can only imply it

@@ -11,9 +11,12 @@ from tfstats.common.addresses import implied_provider
 from tfstats.common.frames import Tables, among, look_up, records
 from tfstats.common.times import date_in_path
 from tfstats.parsing.changes import CHECKED_FIRST
+from tfstats.schema import SCHEDULED_TRIGGERS
 
 _SHARED = ["_own_folder", "_pipeline"]
-_WHERE_AND_WHEN = ["workspace", *_SHARED, "started_at", "time_source"]
+_WHEN = ["started_at", "time_source"]
+_WHERE_AND_WHEN = ["workspace", *_SHARED, *_WHEN]
+_FROM_PLAN = ["attributes", "reason", "keys", "moved_from"]
 _FIRST, _LAST = pd.Timestamp("1970-01-01", tz="UTC"), pd.Timestamp("2250-01-01", tz="UTC")
 
 
@@ -23,8 +26,13 @@ def take_saved_plans(tables: Tables) -> None:
     takers = runs[runs["_needs_plan"]]
     if takers.empty:
         return
-    plans = runs[(runs["command"] == "plan") & (runs["outcome"] == "succeeded")]
+    plans = _plans_to_apply(runs)
     takers = takers.join(_latest_earlier(takers, plans, "run_id").rename("plan"), how="inner")
+    # An apply that is dated by its day alone still comes after its plan.
+    planned_at = look_up(takers[["plan"]], plans.assign(plan=plans["run_id"]), ["plan"], _WHEN)
+    is_early = planned_at["started_at"] > takers["started_at"]
+    is_early &= (planned_at["time_source"] != "mtime") & (takers["time_source"] != "mtime")
+    tables["runs"].loc[takers.index[is_early], "started_at"] = planned_at["started_at"][is_early]
     of_partial_plan = among(takers["plan"], plans["run_id"][plans["is_partial"]])
     tables["runs"].loc[takers.index[of_partial_plan], "is_partial"] = True
     # An apply that changed nothing did not carry out a plan of changes.
@@ -34,8 +42,51 @@ def take_saved_plans(tables: Tables) -> None:
     changes = tables["changes"].rename(columns={"run_id": "plan"}).drop(columns="line")
     planned = takers[["run_id", "plan", "outcome", "line"]].merge(changes, on="plan")
     _add_planned_changes(tables, planned)
+    _add_side_changes(tables, takers)
     _revise_incidents(tables["incidents"], planned, plans.rename(columns={"run_id": "plan"}))
     _settle_resource_states(tables, planned, takers)
+
+
+def take_reviewed_attributes(tables: Tables) -> None:
+    """Give an incident the attributes of a plan that was made under its pull request's commit.
+
+    Nothing proves that this plan was the one applied, so no rate or cause rests on it.
+    """
+    runs, incidents = tables["runs"], tables["incidents"]
+    unplanned = incidents[incidents["planned_attributes"].isna() & incidents["address"].notna()]
+    applies = _with_facts_of(runs[runs["_needs_plan"]], unplanned).dropna(subset=["workspace"])
+    applies = applies[applies["time_source"].notna() & (applies["time_source"] != "mtime")]
+    if applies.empty:
+        return
+    plans = _plans_to_apply(runs)
+    plans = plans[plans["is_draft"].fillna(False)]
+    plans = plans[among(plans["workspace"], applies["workspace"])]
+    # A plan is stale once another apply has changed anything.
+    has_changed = runs["_progressed"] & among(runs["workspace"], applies["workspace"])
+    earlier = pd.concat([plans, runs[has_changed]]).dropna(subset="started_at")
+    earlier = earlier.sort_values("started_at", ascending=False, kind="stable")
+    by_workspace = dict(iter(earlier.groupby("workspace")))
+    for position, incident in zip(applies.index, records(applies), strict=True):
+        candidates = by_workspace.get(incident["workspace"], earlier[:0])
+        candidates = candidates[candidates["started_at"] < incident["started_at"]]
+        fresh = candidates["_planned_attributes"][~candidates["_progressed"].cummax()]
+        for attributes in map(json.loads, fresh.dropna()):
+            if incident["address"] in attributes:
+                names = attributes[incident["address"]]
+                incidents.loc[position, "planned_attributes"] = " ".join(names)
+                break
+
+
+def _plans_to_apply(runs: pd.DataFrame) -> pd.DataFrame:
+    is_good_plan = (runs["command"] == "plan") & (runs["outcome"] == "succeeded")
+    is_only_a_look = runs["_trigger"].isin(SCHEDULED_TRIGGERS) & ~runs["_is_saved"]
+    return runs[is_good_plan & ~is_only_a_look]
+
+
+def _add_side_changes(tables: Tables, takers: pd.DataFrame) -> None:
+    planned = tables["side_changes"].rename(columns={"run_id": "plan"}).drop(columns="line")
+    taken = takers[["run_id", "plan", "line"]].merge(planned, on="plan").drop(columns="plan")
+    tables["side_changes"] = pd.concat([tables["side_changes"], taken], ignore_index=True)
 
 
 def carry_engine(tables: Tables) -> None:
@@ -152,8 +203,9 @@ def _by_time(rows: pd.DataFrame, times: pd.Series, by: list[str]) -> pd.DataFram
 def _add_planned_changes(tables: Tables, planned: pd.DataFrame) -> None:
     """Set the actions of the changes that an apply shows, and add those that it does not."""
     changes, key = tables["changes"], ["run_id", "address"]
-    found = look_up(changes, planned, key, ["action", "outcome", "attributes", "reason"])
-    changes[["attributes", "reason"]] = found[["attributes", "reason"]].fillna(changes)
+    found = look_up(changes, planned, key, ["action", "outcome", "is_computed", *_FROM_PLAN])
+    changes[_FROM_PLAN] = found[_FROM_PLAN].fillna(changes)
+    changes["is_computed"] |= found["is_computed"].eq(True)
     actions = found["action"]
     # What the apply shows stands, but it shows a replacement only as its halves.
     is_half = (actions == "replace") & changes["action"].isin(["create", "delete"])

@@ -21,6 +21,7 @@ class ProviderFacts(NamedTuple):
 
 def providers_of(run: Run, provenance: Provenance) -> "Providers":
     blamed = {(resource_type(i.address or ""), i.provider): None for i in run.inconsistencies}
+    blamed |= dict.fromkeys(run.provider_of_type.items())
     versions = run.versions, provenance.sidecar.provider_versions, provenance.locked
     return _shared(tuple(blamed), *[tuple(source.items()) for source in versions])
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from tfstats.common.times import date_in_path
 from tfstats.errors import TfstatsError
 from tfstats.files.archives import Member, OverLimitError, unreadable
-from tfstats.files.companions import FileInfo, pair
+from tfstats.files.companions import FileInfo, job_in, pair
 from tfstats.files.layout import Layout, Provenance, guess_workspace
 from tfstats.files.listing import Entry, members_of, read_companion
 from tfstats.files.sidecars import NO_SIDECAR, Sidecar, read_lock_file, read_sidecar
@@ -173,6 +173,7 @@ class _EntryReader:
             folder=guess_workspace(folder, root),
             mtime=member.mtime or entry.mtime,
             steps_folder=steps_folder,
+            job=job_in(name, steps_folder),
             locked=locked,
         )
         note = "does not match layout" if facts is None else None

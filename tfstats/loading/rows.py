@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from tfstats.common import ids
 from tfstats.common.addresses import attribute_of, module_of, resource_type
 from tfstats.common.safety import printable, web_link, without_secret_keys, without_tokens
 from tfstats.common.scrub import is_provider_bug, scrub, summarise
@@ -27,7 +29,11 @@ from tfstats.schema import (
     ModuleRow,
     ProviderRow,
     RunRow,
+    SideChangeRow,
 )
+
+# A build's number in a path; but not a copy's, as in `apply (1).log`, nor that in `.bz2`.
+_NUMBER = re.compile(r"(?<![\d(])(?<!\.bz)(?<!copy )\d+")
 
 
 def add_log_rows(
@@ -48,6 +54,8 @@ def add_log_rows(
             rows["incidents"] += _incident_rows(run_id, run, providers, states)
         rows["errors"] += _error_rows(run_id, run)
         rows["deprecations"] += _deprecation_rows(run_id, run, providers)
+        if run.side_changes:
+            rows["side_changes"] += _side_change_rows(run_id, run)
         for call, (source, version, _) in run.modules.items():
             rows["modules"].append(
                 ModuleRow(run_id=run_id, module=call, source=source, version=version)
@@ -74,16 +82,23 @@ def _log_file_row(
     cut_off = log.cut_off
     if not cut_off and any(run.outcome == "incomplete" for run in last_runs):
         cut_off = "the log stops before its run ends"
-    time = first["started_at"]
-    moment = time.timestamp() if time and first["time_source"] != "mtime" else None
     return {
         "file": first["file"],
         "role": "log",
         "status": "truncated" if cut_off else "read",
         "note": "; ".join(filter(None, (cut_off, note))) or None,
-        "_identity": f"{log.digest} {moment} {first['commit']} {first['workspace']}",
+        "_identity": f"{log.digest} {_occasion(first)} {first['commit']} {first['workspace']}",
         "_described": bool(provenance.locked) or provenance.sidecar != NO_SIDECAR,
     }
+
+
+def _occasion(first: RunRow) -> str:
+    """What tells a log from another of the same bytes, such as a failure that has come back."""
+    time, source = first["started_at"], first["time_source"]
+    moment = time.timestamp() if time and source != "mtime" else None
+    is_exact = moment is not None and (source == "log" or moment % 86_400)
+    numbers = [] if is_exact else _NUMBER.findall(first["file"])
+    return f"{moment} {numbers}"
 
 
 def _run_row(run_id: str, file: str, run: Run, provenance: Provenance) -> RunRow:
@@ -112,10 +127,14 @@ def _run_row(run_id: str, file: str, run: Run, provenance: Provenance) -> RunRow
         "destroyed": destroyed,
         "simulated": provenance.sidecar.simulated,
         "is_partial": run.is_partial,
+        "_folder": provenance.folder_around(run),
+        "_job": provenance.job_of(run),
         "_directory": run.directory and printable(run.directory),
         "_selected": run.selected and printable(run.selected),
         "_pipeline": provenance.commit or provenance.steps_folder,
         "_needs_plan": is_apply and not run.has_plan,
+        "_is_saved": run.saved,
+        "_is_document": run.form == "document",
         "_progressed": run.progressed,
         "_streamed_from": run.url,
         "_planned_attributes": _by_safe_address(planned) if planned else None,
@@ -171,6 +190,21 @@ def _change_rows(
             "line": change.line,
             "attributes": " ".join(change.attributes),
             "reason": change.reason,
+            "keys": change.keys and " ".join(change.keys.paths),
+            "is_computed": bool(change.keys and change.keys.are_computed),
+            "moved_from": change.moved_from and without_secret_keys(change.moved_from),
+        }
+
+
+def _side_change_rows(run_id: str, run: Run) -> Iterator[SideChangeRow]:
+    for change in run.side_changes:
+        yield {
+            "run_id": run_id,
+            "line": change.line,
+            "kind": change.kind,
+            "address": without_secret_keys(change.address),
+            "keys": change.keys and " ".join(change.keys.paths),
+            "is_computed": bool(change.keys and change.keys.are_computed),
         }
 
 
@@ -209,6 +243,7 @@ def _incident_rows(
             symptoms={found.symptom for found in inconsistencies},
             follows_update=updated,
             has_other_error=address in with_other_error,
+            diff=run.failed_diffs.get(address or "", ""),
         )
         yield _incident_row(run_id, run, incident, providers, states[address])
 
@@ -252,10 +287,13 @@ def _cause_by_action(incident: Incident) -> str:
 
 def _error_rows(run_id: str, run: Run) -> Iterator[ErrorRow]:
     for error in run.errors:
+        summary = summarise(error.summary, error.detail)
+        # An outage strikes any resource, and a refusal is about one argument.
+        argument = (error.resource_type, error.attribute) if error.kind != "other" else ()
         yield {
             "run_id": run_id,
             "line": error.line,
-            "summary": summarise(error.summary, error.detail),
+            "summary": summary,
             "address": _safe(error.address),
             "resource_type": error.resource_type,
             "attribute": error.attribute,
@@ -265,6 +303,7 @@ def _error_rows(run_id: str, run: Run) -> Iterator[ErrorRow]:
             "config_file": error.config_file and printable(without_tokens(error.config_file)),
             "config_line": error.config_line,
             "provider": error.provider,
+            "failure_id": ids.id_of(ids.ERROR, error.category, summary, *argument),
         }
 
 

@@ -44,9 +44,9 @@ def first_screen(report: Week | Investigation | Upgrade) -> Section:
 
 
 def _investigation(found: Investigation) -> Section:
-    problems = records(found.problems)
-    lead = next(iter(found.leads["story"]), None)
-    times = found.incidents["started_at"].dropna()
+    failures = found.failures[~found.failures["is_knock_on"]]
+    times, places = failures["time"].dropna(), found.workspaces
+    lead = found.lead
     return screen(
         "investigation",
         found.history,
@@ -56,11 +56,14 @@ def _investigation(found: Investigation) -> Section:
         # The heading names a problem better than its id would.
         own_filters={name: value for name, value in found.filters.items() if name != "problem"},
         report=found,
-        story=[problem for problem in problems if problem["story"] == lead],
-        began=lead and found.began(lead),
+        lead=lead,
+        began=found.began(lead.failure_id) if lead and lead.failure_id else None,
+        first_seen=lead and found.first_seen(lead),
         seen=(times.min(), times.max()) if len(times) else None,
-        stuck=list(found.streaks.query("is_open")["workspace"].unique()),
-        hours=found.streaks["hours"].sum(),
+        failed_runs=len(failures),
+        knock_ons=len(found.failures) - len(failures),
+        stuck=[] if found.coverage.is_pile else list(places["workspace"][places["failing"]]),
+        hours=0 if found.coverage.is_pile else found.failures["hours"].sum(),
         invalid_plans=(found.incidents["phase"] == "plan").sum(),
     )
 

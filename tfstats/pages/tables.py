@@ -10,6 +10,7 @@ from tfstats.common.frames import Record, records
 from tfstats.errors import TfstatsError
 from tfstats.pages.section import Section, sentence
 from tfstats.reports.explain import account
+from tfstats.reports.remedies import Fault, remedy
 
 _MOST_FOLDED, _MOST_PROBLEMS, _MOST_RUNS, _MOST_URGENT = 200, 60, 30, 6
 _HEADINGS = {
@@ -115,7 +116,7 @@ def problem_runs(
         newest[run["problem_id"]].append(run)
     html = templates.render(
         "problem_runs.html",
-        problems=records(listed),
+        problems=[_with_next_step(problem) for problem in records(listed)],
         runs={p: _folded(_headings(_OF_RUN), newest[p], 3, totals.get(p, 0)) for p in newest},
         most=most,
         title=title,
@@ -133,6 +134,11 @@ def incident(facts: Record | None, *, title: str = "") -> Section:
         return Section("") if title else sentence("There is no incident to explain.")
     name, sections = account("incident", facts)
     return Section(templates.render("incident.html", title=name, sections=sections, fold=title))
+
+
+def _with_next_step(problem: Record) -> Record:
+    """A report's problems have their own; those of `tfstats.problems` go by their cause."""
+    return {"remedy": remedy(Fault(cause=problem["cause"])), "command": None} | problem
 
 
 def _flat(frame: pd.DataFrame | pd.Series) -> pd.DataFrame:

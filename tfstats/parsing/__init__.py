@@ -6,17 +6,22 @@
     unwrap/     a chunk to passages of plain engine output, each of one stream
     reader.py   a stream's passages to runs, by the lines that events.py declares
     merge.py    the runs of all streams to one list
+
+A plan that `show -json` printed goes from text.py to plan_document.py instead.
 """
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from tfstats.parsing.merge import merge_streams
+from tfstats.parsing.merge import merge_streams, without_copies_in_records
+from tfstats.parsing.plan_document import is_plan_document, read_plan_document
 from tfstats.parsing.reader import Reader
 from tfstats.parsing.records import Run
 from tfstats.parsing.text import Clock, Stream, chunks, decode
 from tfstats.parsing.unwrap import unwrap_chunk
+from tfstats.parsing.unwrap.step_inputs import StepInputs
 from tfstats.parsing.unwrap.terragrunt import UnitSplitter
 
 __all__ = ["ParsedLog", "parse_log"]
@@ -31,13 +36,25 @@ class ParsedLog(NamedTuple):
 def parse_log(blocks: Iterable[bytes]) -> ParsedLog:
     """The runs in a log's bytes. An `EOFError` from the blocks marks the log as cut off."""
     source = _Source(blocks)
-    units = UnitSplitter()
-    readers: dict[Stream, Reader] = {}
-    first_time = None
+    texts = decode(source)
+    start = next(texts)
+    texts = chain([start], texts)
+    if is_plan_document(start):
+        runs, cut_off = [read_plan_document(texts)], source.cut_off
+    else:
+        runs, cut_off = _read_console(texts, source)
+    return ParsedLog(runs, source.digest.hexdigest()[:32], cut_off)
 
-    for chunk in chunks(decode(source)):
+
+def _read_console(texts: Iterable[str], source: "_Source") -> tuple[list[Run], str | None]:
+    units, step_inputs = UnitSplitter(), StepInputs()
+    readers: dict[Stream, Reader] = {}
+    first_time, chunks_read = None, 0
+
+    for chunk in chunks(texts):
         clock = Clock()
-        for passage in unwrap_chunk(chunk, clock, units):
+        chunks_read += 1
+        for passage in unwrap_chunk(chunk, clock, units, step_inputs):
             if passage.stream not in readers:
                 readers[passage.stream] = Reader(passage.unit)
             readers[passage.stream].read(passage, clock)
@@ -50,7 +67,7 @@ def parse_log(blocks: Iterable[bytes]) -> ParsedLog:
         reader.tracker.close(cut_off=cut_off is not None)
 
     runs = merge_streams(readers, units.engines, first_time)
-    return ParsedLog(runs, source.digest.hexdigest()[:32], cut_off)
+    return without_copies_in_records(runs) if chunks_read > 1 else runs, cut_off
 
 
 class _Source:

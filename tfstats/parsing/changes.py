@@ -2,7 +2,7 @@
 
 import re
 
-from tfstats.common.addresses import block_of
+from tfstats.common.addresses import ADDRESS, block_of
 from tfstats.parsing.records import Change, Run
 
 States = dict[str | None, str | None]  # by address
@@ -26,6 +26,7 @@ _REASON = re.compile(
     r"|(?P<triggered> will be replaced due to| \(replace_triggered_by\))"
     r"|(?P<removed> will be destroyed\s++# \(because | \(delete_because_)"
 )
+_MOVED_FROM = re.compile(rf"\(moved from ({ADDRESS})\)")
 
 
 def planned_change(action: str, line: int, diff: str) -> Change:
@@ -38,7 +39,15 @@ def planned_change(action: str, line: int, diff: str) -> Change:
     if action == "replace":
         change.creates_first = "+/- resource " in diff[:500]
         change.attributes = _forcing_attributes(diff)
+    if "(moved from " in diff:
+        change.moved_from = moved_from(diff)
     return change
+
+
+def moved_from(notes: str) -> str | None:
+    """The earlier address, in the notes between a change's heading and its diff."""
+    found = _MOVED_FROM.search(notes.partition(' resource "')[0])
+    return found[1] if found else None
 
 
 def reason_for(diff: str) -> str | None:
@@ -105,7 +114,7 @@ def resource_states(run: Run) -> States:
         for address, change in run.changes.items()
         if run.outcome == "failed" or change.work == "destroyed"
     }
-    # A replacement whose create never ends has lost the old object, whatever became of the new.
+    # A replacement whose create never ends has lost the old object, and may have no new one.
     lost = (a for a, c in run.changes.items() if c.old_is_gone and c.status != "done")
     states |= dict.fromkeys(lost, "destroyed")
     if not run.failed:

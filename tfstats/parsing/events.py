@@ -72,6 +72,7 @@ PROGRESS_WORDS = {
 # Parts of patterns. `unwrap` uses the public ones to find messages in the middle of a line.
 # `(?:x|)` is quicker than `(?:x)?`, and is used where a pattern meets most lines.
 MARGIN = " \t>*_`•"  # what Markdown may put before a line
+JOB_MARK = "##[job]"  # `unwrap` writes it where the next CI job begins
 HEADING = "|".join(HEADINGS)
 PROGRESS = "|".join(map(re.escape, PROGRESS_WORDS))
 ENGINE = "(?:Terraform|OpenTofu)"
@@ -113,10 +114,17 @@ _INSTALLING = (
 # What stands before a command: a shell's prompt or trace, or the words of a CI system or a wrapper.
 _PROMPT = (
     r"(?:[$%❯] |\+{1,9} |[\w.-]++@[^\n$#%]{1,200}+[$#%] |PS [^\n>]{1,200}+> "
-    r"|\[[^\]\n]{1,200}+\] ?[$#] |Run |Running command:? |\[command\])(?:[A-Z_]++=\S*+ ){0,9}"
+    r"|\[[^\]\n]{1,200}+\] ?[$#] |Run |Running command:? |\[command\]"
+    r'|terramate: Executing command ")'
+    r"(?:[A-Z_]++=\S*+ ){0,9}"
 )
 _DIRECTORY = r"""(?:"[^"\n]*+"|'[^'\n]*+'|\S++)"""
 _VERB = "plan|apply|destroy|test|init|validate|import|refresh|workspace"
+COMMAND = (
+    r"(?:\S*[/\\])?(?:terraform|tofu|terragrunt)(?:-bin|\.exe)?(?: with args \[| )"
+    rf"""(?:["']?-chdir=(?P<chdir>{_DIRECTORY}) )?(?P<verb>{_VERB})\b(?P<options>.*)"""
+)
+_FOLDER = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[^\s;)]++)"""
 _CALL = r"[\w-]++(?:\.[\w-]++){0,50}"  # of a module, as in `service.db`
 _SOURCE = r"\S{1,9999}+"  # which can hold a whole SSH key
 _PROVIDER_AT = r"[\w.-]++/[\w/-]++ v\d"
@@ -146,6 +154,12 @@ EVENTS = (
         "importing",
         r": Importing from ID",
         'aws_instance.web: Importing from ID "i-1"...',
+        after=_RESOURCE,
+    ),
+    Event(
+        "provisioning",
+        r": Provisioning with ",
+        "aws_instance.web: Provisioning with 'local-exec'...",
         after=_RESOURCE,
     ),
     Event(
@@ -185,6 +199,11 @@ EVENTS = (
         "error",
         r'Error: ++(?P<summary>[^\s│╷].*)(?:\s++Provider ")?',
         "Error: Error acquiring the state lock",
+    ),
+    Event(
+        "empty_error",
+        r"Error: *+(?=\n(?P<next_line>[^\s│╷╵].*+))",
+        "Error: \nA deleted vault still holds the name",
     ),
     Event(
         "legacy_failure",
@@ -233,6 +252,12 @@ EVENTS = (
         "no_changes",
         r"No changes\. (?:Your infra(?:structure still)?|Infrastructure is|No objects need)",
         "No changes. Your infrastructure matches the configuration.",
+    ),
+    Event(
+        "deferred",
+        rf"# (?P<deferred_address>{ADDRESS}) was deferred",
+        "# aws_instance.web was deferred",
+        ">= 1.9",
     ),
     Event("output_changes", r"Changes to Outputs:", "Changes to Outputs:"),
     Event(
@@ -450,9 +475,25 @@ EVENTS = (
     # What shells and CI systems say
     Event(
         "shell",
-        rf"{_PROMPT}(?:\S*[/\\])?(?:terraform|tofu|terragrunt)(?:-bin|\.exe)?(?: with args \[| )"
-        rf"""(?:["']?-chdir=(?P<chdir>{_DIRECTORY}) )?(?P<verb>{_VERB})\b(?P<options>.*)""",
+        rf"{_PROMPT}{COMMAND}",
         "$ terraform -chdir=stacks/dns apply tfplan",
+    ),
+    Event(
+        "cd",
+        rf"{_PROMPT}\(?(?:(?:cd|pushd) (?!=)(?P<cd_to>{_FOLDER})|popd\b)"
+        r"(?: ?(?:&&|;) (?P<after_cd>.*)|)",
+        "+ cd stacks/dns",
+    ),
+    Event("job", rf"{re.escape(JOB_MARK)}(?P<job_name>.*)", f"{JOB_MARK}apply (prod)"),
+    Event(
+        "stack",
+        r"terramate: Entering stack in (?P<stack_path>\S++)",
+        "terramate: Entering stack in /stacks/dns",
+    ),
+    Event(
+        "failed_hook",
+        r'Hook "[^"\n]{1,200}+" .{0,2000}?exited with non-zero exit code',
+        'Hook "secrets" (command: ./unseal) exited with non-zero exit code 2:',
     ),
     Event(
         "switched",

@@ -42,6 +42,7 @@ def merge_streams(
 def _runs_without_repeats(readers: dict[Stream, Reader]) -> list[Run]:
     runs: list[Run] = []
     echoes: list[Echo] = []
+    echoed_runs: list[Run] = []
     has_units = any(
         unit and not is_echo and reader.tracker.runs for (unit, is_echo), reader in readers.items()
     )
@@ -52,9 +53,38 @@ def _runs_without_repeats(readers: dict[Stream, Reader]) -> list[Run]:
             lost_its_unit = has_units and unit is None and run.failed and not run.planning
             if is_echo or lost_its_unit:
                 echoes += _messages_of([run])
+                if is_echo and _is_on_stdout(run):
+                    echoed_runs.append(run)
             else:
                 runs.append(run)
+    runs = runs or echoed_runs  # a step's input is the only copy of output that went to a file
     return _with_unseen_echoes(runs, echoes) if echoes else runs
+
+
+def without_copies_in_records(runs: list[Run]) -> list[Run]:
+    """The runs less each that `-json-into` printed again, before or after the console's.
+
+    `unwrap` has removed the copies that share a chunk with their original.
+    """
+    if not any(run.form == "records" and run.engine == "opentofu" for run in runs):
+        return runs
+    unmatched = defaultdict(list)
+    for run in reversed(runs):
+        if run.form == "console":
+            unmatched[_gist(run)].append(run)
+    kept = []
+    for run in runs:
+        if run.form == "records" and unmatched[_gist(run)]:
+            original = unmatched[_gist(run)].pop()
+            original.engine_version = original.engine_version or run.engine_version
+        else:
+            kept.append(run)
+    return kept
+
+
+def _gist(run: Run) -> tuple[object, ...]:
+    counts = tuple(count or 0 for count in run.counts)
+    return run.place, run.command, run.outcome, counts, frozenset(run.changes)
 
 
 def _add_runs_without_command(runs: list[Run], readers: dict[Stream, Reader]) -> None:
@@ -128,6 +158,8 @@ def _is_on_stdout(run: Run) -> bool:
 
 def _owns(run: Run, stderr: Run) -> bool:
     """Whether `stderr` can be the standard error of `run`."""
+    if any(stderr.place) and stderr.place != run.place:
+        return False
     if stderr.logged:  # TF_LOG says which command it was
         same_command = (run.command == "plan") == (stderr.command == "plan")
         return same_command and (run.outcome == "incomplete" or not stderr.failed)
@@ -242,7 +274,8 @@ def _run_at(line: int, unit: str | None, runs: list[Run]) -> Run:
     runs.insert(index, Run(line, unit=unit))
     if index:
         above = runs[index - 1]
-        runs[index].directory, runs[index].selected = above.directory, above.selected
+        runs[index].job, runs[index].directory = above.job, above.directory
+        runs[index].selected = above.selected
     return runs[index]
 
 

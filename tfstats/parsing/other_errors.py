@@ -66,6 +66,7 @@ _NO_REFUSALS = re.compile(r"Invalid provider configuration|.*(?i:identity)")
 # These point at an argument, though the configuration was accepted.
 FAILED_CHECK = re.compile(r".*(?:condition|assertion) failed")
 _STATE_LOCK = re.compile(r"Error (?:acquiring the state lock|locking (?:\w+ )?state)")
+_STALE_PLAN = re.compile(r"Saved plan (?:is stale|does not match the given state)")
 _STATE_UNSAVED = re.compile(r"Failed to (?:save|persist) state")
 _REFUSED_NAME = re.compile(
     r"(?:An argument named|Blocks of type|The argument|At least \d+|No more than \d+) "
@@ -147,13 +148,18 @@ def _category(error: OtherError) -> str:
     # A failed write of the state needs a person, whatever it failed on: a retry would lose work.
     if error.kind == "function_result" or _STATE_UNSAVED.match(heading):
         return "other"
+    if _STALE_PLAN.match(heading):
+        return "stale_plan"
     # The details of these quote the user's names and messages, which may hold any word.
     if _is_refusal(heading, at_argument=False) or FAILED_CHECK.match(heading):
         return "configuration"
     by_words = _category_by_words(heading) or _category_by_words(error.detail)
     if _STATE_LOCK.match(heading) and not (error.address or error.resource_type):
         return by_words if by_words in ("credentials", "permission") else "lock"
-    return by_words or ("configuration" if error.kind == "rejected" else "other")
+    if by_words:
+        return by_words
+    words = _OBJECT_NAME.sub(":", f"{heading[:_MAX_DETAIL]} {error.detail}")
+    return "configuration" if error.kind == "rejected" or _REFUSED_VALUE.match(words) else "other"
 
 
 def _refused_name(heading: str, detail: str) -> str | None:
@@ -196,9 +202,11 @@ CATEGORIES = (
         "api error ThrottlingException: Rate exceeded",
     ),
     Category(
-        "other",  # a full quota comes with the status of a refusal, and no retry empties it
-        r"quota[\w' ]{0,60}exceeded|exceed\w* [\w ]{0,60}quota"
-        r"|(?:no|additional) quota|limitexceeded",
+        "quota",  # it comes with the status of a refusal, and no retry empties it
+        r"quota[\w' ]{0,60}(?:exceeded|reached)|exceed\w* [\w ]{0,60}quota|has quota of"
+        r"|(?:no|additional) quota|limit(?:exceeded|reached)|max(?:imum )?number ?of"
+        r"|insufficient[\w ]{0,30}(?:capacity|quota)|capacity (?:restriction|issue)|skunotavailable"
+        r"|allocation ?failed|resource_pool_exhausted|not have enough resources",
         "googleapi: Error 403: Quota 'CPUS' exceeded",
     ),
     Category(
@@ -245,15 +253,21 @@ CATEGORIES = (
     Category(
         "unavailable",
         r"(?:service|temporarily|currently|code =) ?unavailable|bad gateway|backenderror"
-        r"|internal ?(?:server ?|service)?(?:error|failure)|insufficient\w*capacity|: eof\b"
+        r"|internal ?(?:server ?|service)?(?:error|failure)|: eof\b|servicebusy|try again later"
         r"|connection (?:refused|reset)|no such host|no route to host|(?:is|cluster) unreachable"
-        r"|allocation ?failed"
-        r"|resource_pool_exhausted|not have enough resources|servicebusy|try again later"
+        r"|operation ?(?:is |already )*in ?progress|another (?:operation|update)|operationaborted"
+        r"|concurrentmodification|retryableerror|resourcenot(?:ready|provisioned)"
         rf"|{_status('50[0234]')}",
         "unexpected status 503 (503 Service Unavailable)",
     ),
 )
 
+# Only where nothing above fits, since services give this status to quotas and throttling too.
+_REFUSED_VALUE = re.compile(
+    r"(?is)(?!.*not ?found)(?!.*does not exist).*?"
+    r"(?:bad ?request|unprocessable|error 400: |invalid\w*(?:value|argument|input|type)\b"
+    r"|(?:not ?|un)supported|not ?allowed|is restricted)"
+)
 _OBJECT_NAME = re.compile(r" \([^\s()]{1,200}\):")  # the user's: `creating Role (forbidden):`
 _COMPILED = [(category.name, re.compile(category.pattern)) for category in CATEGORIES]
 

@@ -4,14 +4,13 @@ For `aws_eip.a: Creating...` the scanner finds the event `progress`, and `on_pro
 run tracker that a create of `aws_eip.a` has started.
 """
 
-import posixpath
 import re
 from datetime import datetime
 from functools import lru_cache
 
 from tfstats.common.addresses import from_011_address, provider_name
-from tfstats.parsing import deprecations, events
-from tfstats.parsing.changes import planned_change, reason_for
+from tfstats.parsing import deprecations, events, side_changes
+from tfstats.parsing.changes import moved_from, planned_change, reason_for
 from tfstats.parsing.inconsistency import (
     add_mismatch_reason,
     flatten,
@@ -22,8 +21,17 @@ from tfstats.parsing.inconsistency import (
 )
 from tfstats.parsing.init import installed_in, provider_versions, read_source
 from tfstats.parsing.other_errors import LOCATED, error_about, read_error, resource_block
-from tfstats.parsing.records import Change, Counts, Inconsistency, Message, Step
+from tfstats.parsing.records import (
+    Change,
+    Counts,
+    Inconsistency,
+    Message,
+    OtherError,
+    SideChange,
+    Step,
+)
 from tfstats.parsing.runs import RunTracker, instance_at_work
+from tfstats.parsing.shell import Shell
 from tfstats.parsing.text import TOP, Clock, Passage
 
 Match = re.Match[str]
@@ -35,11 +43,13 @@ _DESTROY_OPTION = re.compile(r'[ "]--?destroy(?![\w-]|=false)')
 _PARTIAL_OPTION = re.compile(
     r"""[ "']--?(?:(?:target|exclude)(?:-file)?|refresh-only)(?![\w-]|=false)"""
 )
+_JSON_OPTION = re.compile(r"-json(?![\w-])")
 _TARGETED = re.compile(r"Resource targeting is in effect|Applied changes may be incomplete")
 _SELECT = re.compile(r" (?:select|new) (?:-\S++ )*(\w[\w.-]*+)(?![^\s\]])")
 _ACCEPTANCE_TEST = re.compile(r"TestAcc(?![a-z])")
 
 _HEADING = re.compile(events.HEADING)
+_COMMAND = re.compile(events.COMMAND)
 _NESTED_ERRORS = re.compile(r"\d+ errors?(?:\(s\))? occurred")
 
 # Whether an ordinary error is the engine's.
@@ -73,6 +83,7 @@ class Reader:
         self._parent_address = ""
         self._provisioner_quotes = 0
         self._atlantis_command: str | None = None
+        self._shell = Shell()
 
     def read(self, passage: Passage, clock: Clock) -> None:
         for event in self._scanner.scan(passage, clock):
@@ -104,10 +115,13 @@ class Reader:
         diff = event.string[event.start("will") - 1 : self._scanner.end]
         change = planned_change(events.PLANNED_ACTIONS[event["will"]], self._scanner.line(), diff)
         self.tracker.plan_change(event["planned_address"], change, diff)
+        if "# Actions to be invoked" in diff:
+            self._add_side_changes(side_changes.actions_in(diff, change.line))
 
     def on_json_planned(self, event: Match) -> None:
         change = Change(event["json_action"], self._scanner.line())
-        change.reason = reason_for(event.string[event.end() : self._scanner.end])
+        notes = event.string[event.end() : self._scanner.end].partition("\n")[0]
+        change.reason, change.moved_from = reason_for(notes), moved_from(notes)
         self.tracker.plan_change(event["address"], change, "")
 
     def on_legacy_planned(self, event: Match) -> None:
@@ -122,6 +136,17 @@ class Reader:
     def on_plan_summary(self, event: Match) -> None:
         added, changed, destroyed = event.group("to_add", "to_change", "to_destroy")
         self.tracker.plan_summary((int(added), int(changed), int(destroyed)))
+        if (run := self.tracker.current) and event.string.startswith(". Actions: ", event.end()):
+            rest = event.string[event.end() : self._scanner.end]
+            side_changes.add_remaining_actions(run, rest, self._scanner.line())
+
+    def on_deferred(self, event: Match) -> None:
+        deferred = SideChange("deferred", event["deferred_address"], self._scanner.line())
+        self.tracker.open().side_changes.append(deferred)
+
+    def _add_side_changes(self, found: list[SideChange]) -> None:
+        if self.tracker.current:
+            self.tracker.current.side_changes += found
 
     def on_no_changes(self, event: Match) -> None:
         self.tracker.no_changes()
@@ -129,6 +154,8 @@ class Reader:
 
     def on_output_changes(self, event: Match) -> None:
         self.tracker.output_changes()
+        diff = event.string[event.end() : self._scanner.end]
+        self._add_side_changes(side_changes.outputs_in(diff, self._scanner.line()))
 
     def on_refresh_only(self, event: Match) -> None:
         self.tracker.plan().planned = True
@@ -138,7 +165,8 @@ class Reader:
         self.tracker.planning_failed()
 
     def on_plan_end(self, event: Match) -> None:
-        self.tracker.plan_end()
+        self._shell.note_engine()
+        self.tracker.plan_end(saved="Note: " not in event[0])
 
     # Applies
 
@@ -156,6 +184,9 @@ class Reader:
         if run and run.applying:
             run.progressed = True
 
+    def on_provisioning(self, event: Match) -> None:
+        self.tracker.provisioning(event["address"])
+
     def on_logged_change(self, event: Match) -> None:
         """Start a change, since TF_LOG without the console still shows what was attempted."""
         address, action = event.group("applied_address", "logged_action")
@@ -168,6 +199,7 @@ class Reader:
             self.tracker.progress(address, self._scanner.line(), Step(action, "started"))
 
     def on_complete(self, event: Match) -> None:
+        self._shell.note_engine()
         self.tracker.complete(_apply_or_destroy(event), _counts(event[0]))
 
     def on_cancelled(self, event: Match) -> None:
@@ -349,6 +381,17 @@ class Reader:
 
     on_legacy_failure = on_error
 
+    def on_empty_error(self, event: Match) -> None:
+        """Read an error whose provider began its message with a newline."""
+        if _is_boxed(event) and self._scanner.end >= event.end("next_line"):
+            block = event.string[
+                event.end("next_line") : min(self._scanner.end, event.end() + 20_000)
+            ]
+            self._add_error(event["next_line"].strip(), block)
+
+    def on_failed_hook(self, event: Match) -> None:
+        self.tracker.error(OtherError("a Terragrunt hook failed", None, self._scanner.line()))
+
     def on_box_end(self, event: Match) -> None:
         """Do nothing: the event is only there to end the message above it."""
 
@@ -359,6 +402,8 @@ class Reader:
         # Before 0.15 an error names only the resource block, which may have one instance at work.
         if run and not error.address and (resource := resource_block(block)):
             error.address = instance_at_work(run, resource)
+        if error.category == "stale_plan":  # only an apply says so
+            self.tracker.open().command = "apply"
         self.tracker.error(error)
 
     # Warnings, which wait for the current run, or for the next if `init` or `validate` gave them
@@ -366,9 +411,15 @@ class Reader:
     def on_warning(self, event: Match) -> None:
         self.tracker.is_partial |= bool(_TARGETED.match(event["warning_text"]))
         self._add_warning(event["warning_text"].strip(), event)
+        if event["warning_text"].startswith(side_changes.FAILED_CHECK):
+            block = event.string[event.end() : self._scanner.end]
+            self._add_side_changes(side_changes.checks_in(block, self._scanner.line()))
 
     def on_compact_warnings(self, event: Match) -> None:
         self.tracker.is_partial |= bool(_TARGETED.search(event[0]))
+        if side_changes.FAILED_CHECK in event[0]:
+            block = event[0].partition(side_changes.FAILED_CHECK)[2].partition("\n- ")[0]
+            self._add_side_changes(side_changes.checks_in(block, self._scanner.line()))
         for position, found in deprecations.read_compact_warnings(event[0]):
             found.line = self._scanner.line(event.start() + position)
             self.tracker.directory.warnings.append(found)
@@ -424,6 +475,7 @@ class Reader:
         self.tracker.close()
         self.on_engine(event)
         self.tracker.engine_version = event["banner_version"]
+        self.tracker.prints_records = not event[0].endswith(f"v{event['banner_version']}")
         if rest_of_line := event.string[event.end() : self._scanner.end].partition("\n")[0]:
             self._note_providers(rest_of_line)
 
@@ -434,6 +486,7 @@ class Reader:
 
     def on_init(self, event: Match) -> None:
         self.tracker.init()
+        self._shell.note_engine()
 
     def on_installed(self, event: Match) -> None:
         if versions := provider_versions(event[0]):
@@ -461,12 +514,33 @@ class Reader:
 
     def on_shell(self, event: Match) -> None:
         verb, options = event.group("verb", "options")
-        self.tracker.change_directory(_directory(event["chdir"] or ""))
+        self.tracker.change_directory(self._shell.place(event["chdir"] or ""))
+        self._shell.note_engine()
         self._announce(verb, options)
         self.tracker.initialising = verb in ("init", "validate")
         # The engine says nothing when the workspace is selected already.
         if verb == "workspace" and (selected := _SELECT.match(options)):
             self.tracker.select(selected[1])
+
+    def on_cd(self, event: Match) -> None:
+        run = self.tracker.current
+        if run and run.listing:  # a line of a script that the plan shows
+            return
+        if run or self.tracker.initialising:
+            self._shell.note_engine()
+        self._shell.cd(event["cd_to"], opens_step=_without_margin(event).startswith("Run "))
+        if self._shell.place() != self.tracker.directory.name:
+            self.tracker.change_directory(self._shell.place())
+        if command := _COMMAND.match(event["after_cd"] or ""):
+            self.on_shell(command)
+
+    def on_job(self, event: Match) -> None:
+        if event["job_name"] != self.tracker.job:
+            self._shell = Shell()
+            self.tracker.begin_job(event["job_name"])
+
+    def on_stack(self, event: Match) -> None:
+        self.tracker.enter_stack(event["stack_path"].strip("/") or None)
 
     def on_switched(self, event: Match) -> None:
         self.tracker.select(event["selected"])
@@ -481,6 +555,7 @@ class Reader:
         is_destroy = verb == "apply" and _DESTROY_OPTION.search(options)
         self.tracker.announce("destroy" if is_destroy else verb)
         self.tracker.is_partial = bool(_PARTIAL_OPTION.search(options))
+        self.tracker.asks_for_records = bool(_JSON_OPTION.search(options))
 
     def on_atlantis(self, event: Match) -> None:
         if event["atlantis_verb"]:
@@ -512,12 +587,6 @@ def _is_boxed(event: Match) -> bool:
     return bool(_BOX_TOP.search(event.string, max(event.start() - 6, 0), event.start()))
 
 
-def _directory(chdir: str) -> str | None:
-    """One spelling of a `-chdir` value. None for `.`, and for a variable that was not expanded."""
-    path = posixpath.normpath(chdir.strip("\"'").replace("\\", "/"))
-    return None if path == "." or "$" in path else path
-
-
 @lru_cache(maxsize=4096)
 def _step(said: str) -> Step:
     """What a line of progress says after its address, like `: Creation complete after 1m2s`."""
@@ -538,8 +607,25 @@ def _counts(summary: str) -> Counts:
 HANDLERS = {event.name: getattr(Reader, f"on_{event.name}") for event in events.EVENTS}
 # The events that would start or end a run, were they not within a test.
 _STAGES = {
-    *("refreshing", "planned", "json_planned", "plan_start", "execution_plan", "refresh_for_plan"),
-    *("plan_summary", "no_changes", "output_changes", "refresh_only", "planning_failed"),
-    *("plan_end", "progress", "complete", "importing", "imported", "outputs", "locking"),
-    *("logged_banner", "logged_command"),
+    "complete",
+    "deferred",
+    "execution_plan",
+    "imported",
+    "importing",
+    "json_planned",
+    "locking",
+    "logged_banner",
+    "logged_command",
+    "no_changes",
+    "output_changes",
+    "outputs",
+    "plan_end",
+    "plan_start",
+    "plan_summary",
+    "planned",
+    "planning_failed",
+    "progress",
+    "refresh_for_plan",
+    "refresh_only",
+    "refreshing",
 }

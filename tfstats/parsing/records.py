@@ -82,6 +82,22 @@ class Step(NamedTuple):
     is_deposed: bool = False
 
 
+class ChangedKeys(NamedTuple):
+    """What a change touches, down to the leaves, as in `keepers.rotation`. It holds no value."""
+
+    paths: tuple[str, ...]
+    are_computed: bool  # each of them is known only after the apply
+
+
+class SideChange(NamedTuple):
+    """What a plan wants besides its change to each resource."""
+
+    kind: str  # output, check, deposed, action or deferred
+    address: str
+    line: int
+    keys: ChangedKeys | None = None
+
+
 @dataclass(slots=True)
 class Change:
     """What a run meant to do to one resource, and how far it got."""
@@ -98,12 +114,15 @@ class Change:
     creates_first: bool | None = field(default=None, compare=False)
     attributes: tuple[str, ...] = ()  # those that force a replacement, or that an update changes
     reason: str | None = None  # for a replacement or a delete that is none of the provider's doing
+    moved_from: str | None = field(default=None, compare=False)
+    keys: ChangedKeys | None = field(default=None, compare=False)  # None where none are shown
 
     def as_planned(self) -> "Change":
         """A copy for the apply of a saved plan. `dataclasses.replace` is many times slower."""
         copy = Change(self.action, self.line)
         copy.creates_first = self.creates_first
         copy.attributes, copy.reason = self.attributes, self.reason
+        copy.moved_from, copy.keys = self.moved_from, self.keys
         return copy
 
 
@@ -115,12 +134,14 @@ class Run:
     started_at: datetime | None = None
     unit: str | None = None
     workspace: str | None = None
-    directory: str | None = None  # given with -chdir
+    job: str | None = None  # where the log holds several CI jobs
+    directory: str | None = None  # given with -chdir or cd
     selected: str | None = None  # the Terraform workspace
     url: str | None = None
     engine: str | None = None
     engine_version: str | None = None
     versions: dict[str, str] = field(default_factory=dict)
+    provider_of_type: dict[str, str] = field(default_factory=dict)  # where the log says so
     modules: Modules = field(default_factory=dict)
     command: str | None = None
     outcome: str | None = None
@@ -128,18 +149,22 @@ class Run:
     is_partial: bool = False  # it passed over some of the configuration
     to_destroy: int | None = None  # by its plan, which `counts` forgets once it applies
     changes: dict[str, Change] = field(default_factory=dict)
+    side_changes: list[SideChange] = field(default_factory=list)
     inconsistencies: list[Inconsistency] = field(default_factory=list)
     errors: list[OtherError] = field(default_factory=list)
     logged_errors: list[OtherError] = field(default_factory=list)  # TF_LOG's copies of them
     deprecations: list[Deprecation] = field(default_factory=list)  # with their repeats
     planned_attributes: dict[str, list[str]] = field(default_factory=dict)
+    failed_diffs: dict[str, str] = field(default_factory=dict)  # these can hold secrets
+    form: str = "console"  # or `records`, where no -json was asked for; or show -json's `document`
 
     # How far the run has got.
     planning: bool = False  # it has begun a plan
     listing: bool = False  # it is printing that plan, which no error interrupts
     planned: bool = False  # and has come to that plan's result
     plan_is_over: bool = False  # so that one more summary is another plan's
-    saved: bool = False  # the plan's closing note was printed
+    has_closing_note: bool = False
+    saved: bool = False  # to a file, as that note says
     has_plan: bool = False  # its own, or a saved one from the same log
     applying: bool = False  # it has begun to change resources
     progressed: bool = False  # on the console, not only in TF_LOG
@@ -158,7 +183,7 @@ class Run:
     @property
     def place(self) -> tuple[str | None, ...]:
         """What tells this run's state from that of the log's other runs."""
-        return self.unit, self.workspace, self.directory, self.selected
+        return self.unit, self.workspace, self.job, self.directory, self.selected
 
     @property
     def fatal(self) -> list[Inconsistency]:

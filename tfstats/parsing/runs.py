@@ -10,6 +10,7 @@ from datetime import datetime
 
 from tfstats.common.addresses import block_of, typed_as
 from tfstats.parsing.changes import changed_attributes, note_deletion
+from tfstats.parsing.diffs import changed_keys
 from tfstats.parsing.records import (
     Change,
     Counts,
@@ -19,6 +20,7 @@ from tfstats.parsing.records import (
     Modules,
     OtherError,
     Run,
+    SideChange,
     Step,
 )
 
@@ -34,7 +36,7 @@ _HALF_REPLACED = ("replace", "destroyed")  # and the new object is still to come
 class Directory:
     """What commands leave in one directory. A loop may init or plan in all before it applies."""
 
-    name: str | None  # as given with -chdir
+    name: str | None  # as given with -chdir or cd
     versions: dict[str, str] = field(default_factory=dict)
     modules: Modules = field(default_factory=dict)
     has_run: bool = False  # since those modules were installed
@@ -56,7 +58,10 @@ class RunTracker:
         self.engine_version: str | None = None
         self.workspace: str | None = None
         self.directory = Directory(None)
+        self.job: str | None = None
         self.url: str | None = None
+        self.prints_records = False  # the engine's last banner was that of -json
+        self.asks_for_records = False  # and so was the last command
         self.initialising = False
         self.announced: str | None = None  # the next run's command
         self.is_partial = False  # of the current run, or else of the next
@@ -65,6 +70,7 @@ class RunTracker:
         self._since_init: list[Run] = []
         self._data_read: list[str] = []  # perhaps before the run has opened
         self._directories = {self.directory.name: self.directory}
+        self._stacks: dict[str | None, Directory] = {}  # Terramate's
 
     # What surrounds runs
 
@@ -119,6 +125,18 @@ class RunTracker:
             self.directory = self._directories.setdefault(name, Directory(name, listed))
             self._since_init = []
 
+    def begin_job(self, name: str) -> None:
+        self.close()
+        self.job = name
+        self.directory, self._since_init = Directory(None), []
+        self._directories = {None: self.directory}
+
+    def enter_stack(self, name: str | None) -> None:
+        self.close()
+        self._unit = name
+        self.directory = self._stacks.setdefault(name, Directory(None))
+        self._directories, self._since_init = {None: self.directory}, []
+
     def select(self, name: str) -> None:
         self.close()
         self.directory.selected = name
@@ -137,7 +155,10 @@ class RunTracker:
         if self.current is None:
             line, time = self._here()
             self.current = Run(line, time, self._unit, command=self.announced)
+            if self.prints_records and not self.asks_for_records:
+                self.current.form = "records"
             self.announced, self.initialising = None, False
+            self.prints_records = self.asks_for_records = False
         return self.current
 
     def plan(self) -> Run:
@@ -172,7 +193,10 @@ class RunTracker:
         if not (run and run.listing) or address in run.diffs:
             run = self.plan()
         run.listing = True
-        if address not in run.diffs:  # a deposed object repeats its address
+        if address in run.diffs:  # a deposed object repeats its address
+            if change.action == "delete":
+                run.side_changes.append(SideChange("deposed", address, change.line))
+        else:
             if address in run.changes:  # its error came first
                 change.status = "failed"
             run.changes[address], run.diffs[address] = change, diff
@@ -205,10 +229,11 @@ class RunTracker:
             run = self.plan()
         run.planning = run.failed = run.plan_is_over = True
 
-    def plan_end(self) -> None:
+    def plan_end(self, *, saved: bool) -> None:
         run = self.current
         if run and not run.applying:
-            run.command, run.planned, run.saved = "plan", True, True
+            run.command, run.planned, run.has_closing_note = "plan", True, True
+            run.saved = saved
             self.close()
 
     def refresh_end(self) -> None:
@@ -270,6 +295,8 @@ class RunTracker:
             note_deletion(change, status, is_deposed=is_deposed)
         elif action not in ("read", "import"):
             change.work = "written"
+            if status == "done":  # whatever fails next, such as a postcondition, the object exists
+                change.old_is_gone = False
         if status == "started":
             if change.status == "done" and {change.action, action} == {"create", "delete"}:
                 change.action = "replace"
@@ -281,6 +308,12 @@ class RunTracker:
             change.status = "started" if is_half_done else status
             if seconds is not None:
                 change.seconds = seconds + (change.seconds or 0)
+
+    def provisioning(self, address: str) -> None:
+        """Note that a provisioner began. Unless it is a destroy's, the new object exists."""
+        change = self.current.changes.get(address) if self.current else None
+        if change and change.work == "written":
+            change.old_is_gone = False
 
     def complete(self, command: str, counts: Counts) -> None:
         self.end_if_failed()
@@ -346,7 +379,7 @@ class RunTracker:
     def describe(self, run: Run) -> Run:
         """The run, with its engine, its place and what is installed there."""
         run.engine, run.engine_version = self.engine, self.engine_version
-        run.workspace, run.url = self.workspace, self.url
+        run.workspace, run.job, run.url = self.workspace, self.job, self.url
         run.directory, run.selected = self.directory.name, self.directory.selected
         run.versions, run.modules = self.directory.versions, run.modules or self.directory.modules
         return run
@@ -356,7 +389,7 @@ class RunTracker:
         run.has_plan = run.planned or saved is not None
         if saved and not run.planned:
             run.diffs, run.to_destroy = saved.diffs, saved.to_destroy
-            run.is_partial = saved.is_partial
+            run.is_partial, run.side_changes = saved.is_partial, list(saved.side_changes)
             run.modules = self.directory.modules or saved.modules  # a second init names none
             for address, change in saved.changes.items():
                 if address not in run.changes:
@@ -432,8 +465,10 @@ def decide_outcome(run: Run, *, cut_off: bool = False) -> None:
 
 def finalise(run: Run, *, awaits_apply: bool = False) -> None:
     """Keep the attribute names of resources that failed, or still may; drop the plan's text."""
+    _add_keys(run)
     if run.diffs and (run.inconsistencies or awaits_apply):
         wanted = {found.address for found in run.fatal}
+        run.failed_diffs = {a: diff for a, diff in run.diffs.items() if a in wanted}
         if awaits_apply:
             wanted |= {a for a, c in run.changes.items() if c.action != "delete"}
         run.planned_attributes = {
@@ -449,6 +484,16 @@ def finalise(run: Run, *, awaits_apply: bool = False) -> None:
     run.diffs, run.refreshed, run.seen, run.at_work = {}, [], set(), None
 
 
+def _add_keys(run: Run) -> None:
+    """Give a plan's changes their keys; and of an apply's, those that a later plan may repeat."""
+    for address, diff in run.diffs.items():
+        change = run.changes[address]
+        may_recur = change.action == "update" and "(known after apply)" in diff
+        is_planned = change.action in ("create", "update") and not run.applying
+        if change.action == "replace" or may_recur or is_planned:
+            change.keys = changed_keys(diff, is_creation=change.action == "create")
+
+
 def _fail(run: Run, address: str | None, line: int) -> None:
     run.failed = True
     if run.outcome:
@@ -459,7 +504,8 @@ def _fail(run: Run, address: str | None, line: int) -> None:
 
 def _shown_again(plan: Run, run: Run) -> bool:
     """Whether `run` is only `show` printing the saved plan, which lacks the closing note."""
-    return plan.saved and not run.saved and bool(run.changes) and run.changes == plan.changes
+    is_shown = plan.has_closing_note and not run.has_closing_note
+    return is_shown and bool(run.changes) and run.changes == plan.changes
 
 
 def _still_planned(run: Run, address: str) -> bool:

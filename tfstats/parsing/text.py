@@ -29,6 +29,8 @@ BAR = f"(?:{'|'.join(BARS)})"
 TOP = "(?:╷|Γò╖|ÔòÀ|â•·|â\x95·)"
 BOTTOM = "(?:╵|Γò╡|ÔòÁ|â•µ|â\x95µ)"
 
+UNSHOWN = "(not shown)"  # stands for a value where -json becomes console text
+
 # The output of one Terragrunt unit (or of none), and whether it is an echo: a copy of errors that
 # a wrapper or TF_LOG prints besides the original.
 Stream = tuple[str | None, bool]

@@ -6,25 +6,23 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 
 import pandas as pd
 
 from tfstats import templates
-from tfstats.analysis.episodes import episodes_in
-from tfstats.analysis.known_issues import KnownIssue, match
-from tfstats.analysis.onset import onsets_in
-from tfstats.analysis.problems import dated_incidents
+from tfstats.analysis.known_issues import KnownIssue, match, match_error
+from tfstats.analysis.ordinary_errors import errors_met
 from tfstats.analysis.workspaces import half_replaced
 from tfstats.changelogs import Sources, read_changelogs
 from tfstats.changelogs.matching import Changelog, may_fix
-from tfstats.common.addresses import short_name
-from tfstats.common.causes import CAUSES, remedy_for
-from tfstats.common.formats import ENDINGS, or_unknown
-from tfstats.common.frames import Record, among, records
+from tfstats.common.causes import CAUSES
+from tfstats.common.frames import Record, among, look_up, records
 from tfstats.common.versions import version_key
 from tfstats.history import History, only_runs, trusted_times
+from tfstats.reports.past import NO_PAST, Past
+from tfstats.reports.remedies import Fault, remedy
 
 _OF_INCIDENT = (
     *("problem_id", "kind", "address", "resource_type", "provider", "provider_version"),
@@ -32,22 +30,23 @@ _OF_INCIDENT = (
     *("cause", "evidence"),
 )
 _OF_INCIDENTS_RUN = ("workspace", "workspace_source", "commit", "url", "engine", "engine_version")
-_OF_PROBLEM = ("problem_id", "provider", "resource_type", "kind", "key_attribute")
 _OF_RUN = ["run_id", "file", "line", "engine", "engine_version", "command", "outcome"]
 _OF_ERROR = [
     *("run_id", "file", "line", "summary", "address", "kind", "same_family", "category"),
-    *("resource_type", "attribute", "config_file", "config_line"),
+    *("resource_type", "attribute", "config_file", "config_line", "failure_id"),
 ]
 _OF_ACCOUNT = (
     *("run_id", "provider", "kind", "attributes", "resource_state", "cause"),
     *("known_issue", "history", "changelog"),
 )
+_OF_ERRORS_ACCOUNT = ("same_family", "kind", "category", "known_issue", "history")
 _LISTS = {
     "done": "applied",
     "started": "unfinished",
     "failed": "also_failed",
     "planned": "not_reached",
 }
+_ALTERED = ["changed", "destroyed"]
 # Each incident repeats its run's lists, so the incidents share a number of entries between them.
 _SHARED_ENTRIES, _FEWEST_ENTRIES = 10_000, 5
 
@@ -58,19 +57,14 @@ def explain_runs(
     log: History, chosen: History, issues: list[KnownIssue], past: History | None
 ) -> Record:
     """The object of `explain --json`, for the `chosen` runs of a log."""
-    index = _Index(log, chosen.runs)
-    errors = chosen.errors.merge(chosen.runs[["run_id", "file"]])
-    errors["same_family"] = (errors["kind"] == "function_result") | errors["provider_bug"]
+    index, earlier = _Index(log, chosen.runs), Past(past) if past else None
     destroyed = records(half_replaced(chosen)[["run_id", "address"]])
     return {
         "destroyed": [row | {"later_apply": index.later_apply(row)} for row in destroyed],
-        "incidents": _incidents(chosen.incidents, index, issues, past),
+        "incidents": _incidents(chosen.incidents, index, issues, earlier),
         "runs": [run | index.progress(run["run_id"]) for run in records(chosen.runs[_OF_RUN])],
         "providers": records(chosen.providers[["provider", "version"]].drop_duplicates()),
-        "other_errors": [
-            error | {"remedy": words("error_remedy", error), "retry": words("error_retry", error)}
-            for error in records(errors[_OF_ERROR])
-        ],
+        "other_errors": _errors(chosen, index, issues, earlier),
         "tolerated_warnings": int(chosen.inconsistencies["tolerated"].sum()),
         "files": records(chosen.files[chosen.files["status"] != "read"]),
     }
@@ -80,22 +74,19 @@ def explain(
     history: History, incidents: pd.DataFrame, issues: list[KnownIssue], past: History | None
 ) -> list[Record]:
     """The facts of some of a history's incidents, with how their problems fared in the `past`."""
-    return _incidents(incidents, _Index(history, incidents), issues, past)
+    return _incidents(incidents, _Index(history, incidents), issues, Past(past) if past else None)
 
 
 def _incidents(
-    incidents: pd.DataFrame, index: "_Index", issues: list[KnownIssue], past: History | None
+    incidents: pd.DataFrame, index: "_Index", issues: list[KnownIssue], past: Past | None
 ) -> list[Record]:
-    fared = cache(partial(_fared, past, dated_incidents(past))) if past else lambda *_: (None, None)
     most = max(_SHARED_ENTRIES // max(len(incidents), 1), _FEWEST_ENTRIES)
     found = []
     for incident in records(incidents):
         run, cause = index.runs[incident["run_id"]], incident["cause"]
-        history, onset = fared(*(incident[name] for name in _OF_PROBLEM))
-        follows = onset["follows"] if onset else None
-        # A provider's public bug, and its fix, would point away from a module.
-        fitting = [issue for issue in issues if not (issue.public and follows == "module")]
-        known = match(fitting, incident | {"engine_version": run["engine_version"]})
+        fared = past.of_incident(incident) if past else NO_PAST
+        matched = match(issues, incident | {"engine_version": run["engine_version"]})
+        fault = Fault(cause=cause, match=matched, found=fared.found)
         facts = {
             **{key: incident[key] for key in _OF_INCIDENT},
             **{key: run[key] for key in _OF_INCIDENTS_RUN},
@@ -104,13 +95,38 @@ def _incidents(
             "plan": _plan(incident, index.change(incident).get("action")),
             "run": index.rest_of_run(incident, most),
             "meaning": cause and CAUSES[cause].meaning,
-            "remedy": remedy_for(cause, follows),
-            "known_issue": known and known.to_dict(),
+            "remedy": remedy(fault),
+            "known_issue": fault.known and fault.known.to_dict(),
             "changelog": None,  # see `add_fixes`
-            "history": history,
-            "onset": onset,
+            "history": fared.history,
+            "onset": fared.onset,
         }
-        found.append(facts | {"retry": words("retry", facts)})
+        retry = words("retry", facts, index.has_changed_state(incident["run_id"]))
+        found.append(facts | {"retry": retry})
+    return found
+
+
+def _errors(
+    log: History, index: "_Index", issues: list[KnownIssue], past: Past | None
+) -> list[Record]:
+    errors = log.errors.merge(log.runs[["run_id", "file", "engine_version"]])
+    errors["same_family"] = (errors["kind"] == "function_result") | errors["provider_bug"]
+    met = look_up(errors, errors_met(log), ["run_id", "failure_id"], ["provider_version"])
+    found = []
+    for error in records(errors.join(met)):
+        fared = past.of_error(error) if past else NO_PAST
+        reason = "provider_bug" if error["provider_bug"] else error["kind"]
+        fault = Fault(reason, error["category"], None, match_error(issues, error), fared.found)
+        facts = {
+            **{name: error[name] for name in _OF_ERROR},
+            "remedy": remedy(fault),
+            "retry": words("error_retry", error, index.has_changed_state(error["run_id"])),
+            "known_issue": fault.known and fault.known.to_dict(),
+            "history": fared.history,
+            "onset": fared.onset,
+            "knock_on_of": past and past.cause_of_knock_on(error["run_id"]),
+        }
+        found.append(facts)
     return found
 
 
@@ -143,6 +159,8 @@ class _Index:
         self._totals: Counter[tuple[str, str]] = Counter()
         self._successes: dict[tuple[str | None, ...], list[int]] = defaultdict(list)
         changes = records(history.changes)
+        states = pd.concat([history.changes, history.incidents])[["run_id", "resource_state"]]
+        self._changing_runs = set(states["run_id"][states["resource_state"].isin(_ALTERED)])
         for change in sorted(changes, key=lambda change: change["action"] == "read"):
             self._add(change)
         for lines in self._successes.values():
@@ -151,6 +169,10 @@ class _Index:
     def change(self, row: Record) -> Record:
         """The change to a row's resource in its run, or nothing."""
         return self._changes.get((row["run_id"], row["address"]), {})
+
+    def has_changed_state(self, run_id: str) -> bool:
+        """Whether a run made a change, or part of one, which leaves any saved plan stale."""
+        return run_id in self._changing_runs
 
     def progress(self, run_id: str) -> Record:
         """What a run `applied`, and what was still `in_flight` where its log ends."""
@@ -187,7 +209,7 @@ class _Index:
     def later_apply(self, row: Record) -> Record | None:
         """The log's next successful apply of a resource. Only a known commit makes it a retry.
 
-        A job that moves between directories with `cd` names none, so the apply must show the
+        A job may move between directories without saying so, so the apply must show the
         resource itself, changed or refreshed.
         """
         run = self.runs[row["run_id"]]
@@ -220,35 +242,6 @@ def _counted_as(change: Record) -> str:
     """A change's key in `totals`, which counts what was only read apart from what was applied."""
     is_read = change["status"] == "done" and change["action"] in ("read", "noop")
     return "read" if is_read else _LISTS[change["status"]]
-
-
-def _fared(
-    past: History, seen: pd.DataFrame, problem_id: str, provider: str | None, *rest: str | None
-) -> tuple[Record, Record | None]:
-    """A problem's `history` among the incidents `seen` in the past, and its `onset` if any."""
-    episodes = episodes_in(past).table
-    same = seen["problem_id"] == problem_id
-    if provider and "/" not in provider:  # one log alone may not know the namespace
-        same = seen["provider"].fillna("").map(short_name) == provider
-        for column, value in zip(_OF_PROBLEM[2:], rest, strict=True):
-            same &= seen[column].fillna("") == (value or "")
-    runs = seen[same].drop_duplicates("run_id")
-    episodes = episodes[episodes["problem_id"].isin(runs["problem_id"].unique())]
-    versions = runs.groupby("provider_version", dropna=False, observed=True).size()
-    times = runs["started_at"].dropna()
-    history = {
-        "runs": len(runs),
-        "workspaces": list(map(or_unknown, runs["workspace"].value_counts(dropna=False).index)),
-        "versions": {or_unknown(version): int(n) for version, n in versions.items()},
-        "first_seen": times.min().isoformat() if len(times) else None,
-        "last_seen": times.max().isoformat() if len(times) else None,
-        "episodes": {name: int((episodes["ending"] == name).sum()) for name in ENDINGS},
-        "workspaces_guessed": bool(episodes["guessed"].any()),
-    }
-    if runs.empty:
-        return history, None
-    onset = onsets_in(past).of(runs["problem_id"].mode()[0])
-    return history, vars(onset) | {"date": onset.date and onset.date.isoformat()}
 
 
 def add_fixes(incidents: list[Record], sources: Sources) -> None:
@@ -310,15 +303,22 @@ def like_errors(errors: list[Record]) -> list[list[Record]]:
     """The other errors, gathered where they share their advice, and a provider's faults first."""
     groups = defaultdict(list)
     for error in sorted(errors, key=lambda error: not error["same_family"]):
-        groups[error["same_family"], error["kind"], error["category"]].append(error)
+        shared = [str(error[name]) for name in _OF_ERRORS_ACCOUNT]
+        groups[tuple(shared)].append(error)
     return list(groups.values())
 
 
 def unfinished_runs(answer: Record) -> list[Record]:
     """The runs that were cut off, or failed midway, and that no incident's account covers."""
     told = {facts["run_id"] for facts in answer["incidents"]}
+    destroyed = {(row["run_id"], row["address"]) for row in answer["destroyed"]}
+
+    def may_have_destroyed(run: Record) -> bool:
+        replacing = [change for change in run["in_flight"] if change["action"] == "replace"]
+        return any((run["run_id"], change["address"]) not in destroyed for change in replacing)
+
     return [
-        run
+        run | {"may_have_destroyed": may_have_destroyed(run)}
         for run in answer["runs"]
         if (run["outcome"] == "incomplete" and (run["command"] or not told))
         or (run["outcome"] == "failed" and (run["applied"] or run["in_flight"]))

@@ -8,10 +8,12 @@ import pandas as pd
 from tfstats import templates
 from tfstats.analysis.coverage import coverage_of, require_runs
 from tfstats.analysis.episodes import episodes_in, tally
+from tfstats.analysis.failures import failed_runs, with_hours, without_likely_drafts
 from tfstats.analysis.known_issues import KnownIssuesPath, read_known_issues
-from tfstats.analysis.onset import onsets_in
+from tfstats.analysis.onset import Onsets
 from tfstats.analysis.out_of_sight import Signs, is_far_commoner, out_of_sight
 from tfstats.analysis.problems import (
+    best_matches,
     dated_incidents,
     problems_of,
     with_first_sightings,
@@ -31,15 +33,16 @@ from tfstats.analysis.workspaces import (
     destroyed_resources,
     in_production,
     outstanding_deprecations,
-    streaks_in,
-    with_hours,
+    streaks_of,
     workspaces,
 )
-from tfstats.common.frames import among, records
+from tfstats.common.frames import among, look_up, records
 from tfstats.common.times import week_of, week_start
 from tfstats.errors import TfstatsError
 from tfstats.history import History, narrowing_of, only_runs, trusted_times, with_earlier_runs
 from tfstats.reports import entries
+from tfstats.reports.by_week import inconsistencies_by_week
+from tfstats.reports.troubles import Failed, Trouble, troubles_in
 
 _WEEK = timedelta(weeks=1)
 _BASELINE = timedelta(weeks=4)
@@ -74,13 +77,14 @@ class Week:
         # A problem began when it began, whichever team's page this is.
         whole = narrowing_of(history).whole
         self._whole_so_far = self._so_far if whole is history else self._until_the_end(whole)
-        self._onsets = onsets_in(self._whole_so_far)
+        self._onsets = Onsets(self._whole_so_far, self._so_far)
 
         self._episodes = episodes_in(history)
         times = self._episodes.exposure.applies["time"]
         self.total = records(rates(self._episodes, None, self._within(times)))[0]
         self.before = records(rates(self._episodes, None, self._in_baseline(times)))[0]
-        runs = self._timeline = timeline(history)
+        runs = timeline(history)
+        runs = self._timeline = runs[~runs["is_draft"]]
         self.runs = runs[self._within(runs["time"])]
         self.undated_failures = runs[runs["failed"] & runs["time"].isna() & bool(self.start)]
 
@@ -94,7 +98,7 @@ class Week:
         seen = self.incidents[self.incidents["phase"] == "apply"]
         problems = with_stories(problems_of(seen, self._episodes, []), seen)
         wanted = self._within(times, number * _WEEK) | times.isna()
-        return entries.weeks_by_problem(self.history, wanted, problems, self._onsets)
+        return inconsistencies_by_week(self.history, wanted, problems, self._onsets)
 
     @cached_property
     def answer(self) -> str:
@@ -103,11 +107,11 @@ class Week:
         Good news needs more than a lower rate, and an ordinary week is a claim too.
         """
         total, before, test = self.total, self.before, self.comparison
-        last_failed = self.streaks.loc[self.streaks["is_open"], "time"]
+        last_failed = self.streaks.loc[self.streaks["is_open"], "last_failed_at"]
         last_runs = self.runs[self.runs["ended"]].drop_duplicates("sequence", keep="last")
         is_doubtful = bool(
             self.hidden
-            or _is_real_failure(last_runs).any()
+            or among(last_runs["run_id"], self._failed["run_id"]).any()
             or len(self.left_destroyed)
             or len(self.undated_failures)
             or self._within(last_failed).any()
@@ -131,21 +135,31 @@ class Week:
     @cached_property
     def fix_first(self) -> pd.DataFrame:
         """What to fix, ranked: left destroyed, still failing, and then by time lost."""
-        runs = self._timeline_so_far
-        unfixed = self.streaks.loc[self.streaks["is_open"], "runs"].explode()
-        is_recent = self._within(runs["time"]) | runs["time"].isna()
-        is_shown = among(runs["run_id"], self.history.runs["run_id"])
-        failed = runs[(_is_real_failure(runs) & is_recent & is_shown) | runs.index.isin(unfixed)]
+        return entries.fix_first(self.troubles, self._onsets, self.history)
+
+    @cached_property
+    def troubles(self) -> list[Trouble]:
+        """What this week's runs failed on, and what an earlier one has left unfixed."""
+        failed, stuck = self._failed, self.streaks[self.streaks["is_open"]]
+        is_recent = self._within(failed["time"]) | failed["time"].isna()
+        is_shown = among(failed["run_id"], self.history.runs["run_id"])
+        as_stuck = look_up(failed, stuck, ["workspace", "failure_id"], ["is_open"])["is_open"]
+        is_lasting = failed["is_unfixed"] & as_stuck.notna()
+        is_lasting |= among(failed["run_id"], self.left_destroyed["run_id"])
+        listed = is_recent & is_shown | is_lasting
+        # A knock-on needs its cause, which may be last week's.
+        failed = failed[listed | among(failed["run_id"], failed["cause_run_id"][listed])]
         seen = self._all_incidents
-        problems = self._problems_of(seen[among(seen["run_id"], failed["run_id"])], seen)
-        return entries.fix_first(
-            self._so_far, failed, self.streaks, problems, self._onsets, self.left_destroyed
-        )
+        incidents = seen[among(seen["run_id"], failed["run_id"])]
+        problems = self._problems_of(incidents, seen)
+        matches = best_matches(incidents, self.issues)
+        frames = Failed(failed, self.streaks, self.left_destroyed, problems, matches)
+        return troubles_in(self._so_far, frames, self.issues)
 
     @cached_property
     def streaks(self) -> pd.DataFrame:
         """The streaks of failure that reach into the week, leaving aside idle workspaces."""
-        table = with_hours(streaks_in(self._so_far), newest_of(trusted_times(self._whole_so_far)))
+        table = streaks_of(self._failed[~self._failed["is_doubtful"]], self._timeline_so_far)
         is_idle = table["workspace"].isin(self.failing.loc[self.failing["idle"], "workspace"])
         is_recent = self._within(table["ended_at"]) | table["time"].isna()
         return table[is_recent.mask(table["is_open"], ~is_idle) & (not self.coverage.is_pile)]
@@ -179,12 +193,14 @@ class Week:
         elsewhere = ~seen["problem_id"].isin(seen.loc[this_week, "problem_id"].unique())
         listed = seen[this_week | (elsewhere & seen["started_at"].isna())]
         table = self._problems_of(listed, self._all_incidents.query("phase == 'apply'"))
-        return entries.with_commands(table, self.history)
+        matches = best_matches(listed, self.issues)
+        return entries.with_next_steps(table, matches, self._onsets, self.history)
 
     @cached_property
     def invalid_plans(self) -> pd.DataFrame:
         """`tfstats.problems` for this week's invalid plans, and undated ones, with a `status`."""
         seen = self.incidents[self.incidents["phase"] == "plan"]
+        seen = seen[among(seen["run_id"], self._timeline["run_id"])]
         listed = seen[self._within(seen["started_at"]) | seen["started_at"].isna()]
         table = problems_of(listed, self._episodes, self.issues)
         return self._with_status(table, self._all_incidents.query("phase == 'plan'"))
@@ -316,8 +332,16 @@ class Week:
         return bool(is_bad[runs["is_after"]].mean() < is_bad[~runs["is_after"]].mean())
 
     @cached_property
+    def _failed(self) -> pd.DataFrame:
+        """The failed runs so far. What is unfixed lasts until the whole fleet's newest log."""
+        now = newest_of(trusted_times(self._whole_so_far))
+        return with_hours(without_likely_drafts(failed_runs(self._so_far)), now)
+
+    @cached_property
     def _all_incidents(self) -> pd.DataFrame:
-        return dated_incidents(self._so_far)
+        """Those so far. A draft's would keep a problem from being new when it reaches main."""
+        seen, runs = dated_incidents(self._so_far), self._timeline_so_far
+        return seen[~among(seen["run_id"], runs["run_id"][runs["is_draft"]])]
 
     def _until_the_end(self, history: History) -> History:
         """The history less the runs that came after this week."""
@@ -363,12 +387,6 @@ class Week:
             status=status.astype(_STATUS),
             newly_logged=(status == "new") & (no_past | also_undated),
         ).sort_values("status", kind="stable")
-
-
-def _is_real_failure(runs: pd.DataFrame) -> pd.Series:
-    """Which runs failed, leaving aside plans of a faulty configuration, which may be drafts."""
-    is_draft = (runs["command"] == "plan") & (runs["category"] == "configuration")
-    return runs["failed"] & ~is_draft
 
 
 def _chosen_week(history: History, name: str | None) -> datetime | None:

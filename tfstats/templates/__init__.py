@@ -13,7 +13,7 @@ import jinja2
 from markupsafe import Markup
 
 from tfstats.common import formats, safety
-from tfstats.common.causes import CATEGORIES, CAUSES, remedy_for
+from tfstats.common.causes import CATEGORIES, CAUSES
 
 FOLDER = Path(__file__).parent
 STYLE = Markup("<style>{}</style>").format(Markup((FOLDER / "page.css").read_text("utf-8")))
@@ -78,7 +78,6 @@ def _environment() -> jinja2.Environment:
         "percent": formats.percent,
         "plural": formats.plural,
         "prose": _prose,
-        "remedy": remedy_for,
         "rounded": formats.rounded,
         "sentence": formats.as_sentence,
         "shorten": safety.shorten,

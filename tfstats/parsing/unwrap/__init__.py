@@ -17,18 +17,21 @@ from tfstats.common.addresses import ADDRESS
 from tfstats.parsing import events
 from tfstats.parsing.text import BARS, Clock, Passage
 from tfstats.parsing.unwrap import lines, pastes, prefixes, structured
+from tfstats.parsing.unwrap.step_inputs import StepInputs
 from tfstats.parsing.unwrap.terragrunt import UnitSplitter
 
 _MAX_LAYERS = 20
 
 
-def unwrap_chunk(chunk: Passage, clock: Clock, units: UnitSplitter) -> list[Passage]:
+def unwrap_chunk(
+    chunk: Passage, clock: Clock, units: UnitSplitter, step_inputs: StepInputs
+) -> list[Passage]:
     """One chunk of a file as passages of plain engine output. Its timestamps go to `clock`."""
     units.begin_chunk()
     chunk = lines.rejoin(lines.drop_trace_lines(chunk))
     sections = lines.section_times(chunk)
     chunk = chunk.with_text(lines.strip_controls(chunk.text))
-    pending = [(chunk, _MAX_LAYERS)]
+    pending = [(part, _MAX_LAYERS) for part in reversed(step_inputs.split(chunk)) if part.text]
     plain = []
     while pending:
         passage, layers_left = pending.pop()
@@ -58,7 +61,8 @@ def _remove_layer(passage: Passage, clock: Clock, units: UnitSplitter) -> list[P
     if wrappers and (records := structured.one_per_line(passage)):
         return [records]
     if wrappers or misplaced or units.resuming:
-        passage = structured.without_console_copies(passage)
+        if (once := structured.without_console_copies(passage)) is not passage:
+            return [once]
         if structured.ANY_LINE.search(passage.text) and (parts := units.split(passage, clock)):
             return parts
     if (text := lines.strip_spelt_colours(passage.text)) != passage.text:

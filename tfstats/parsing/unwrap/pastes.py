@@ -24,9 +24,9 @@ _QUOTATION = re.compile(
     r'\s*(?:[-+~!] +)?(?:"[^"\n]*"|[\w-]+) += |\s+(?:[-+~] )?"(?!(?:msg|stderr)": )'
     r"|\S.{0,400}? \([\w-]+-exec\): "
 )
-# A summary in quotes or in the middle of a sentence, as in `It ends with Apply complete! …`
+# A summary in quotes, atop a comment's fold, or in the middle of a sentence.
 _PROSE = re.compile(
-    r"""(?:["'`“]|\b[a-z]{2,20} )"""
+    r"""(?:["'`“]|<summary>\W{0,9}|\b[a-z]{2,20} )"""
     rf"(?:{events.PLAN_SUMMARY}|{events.COMPLETE})"
 )
 _ESCAPED = re.compile(r"%0A|\\n(?:\W|\\n|u\w{4}|\dm){0,40}(?:Error: |When |After |Provider )")

@@ -6,6 +6,7 @@ before the message is made into a pattern, checked against the lines around, and
 
 import re
 import textwrap
+from collections.abc import Iterator
 from itertools import compress, islice
 
 from tfstats.parsing import events
@@ -28,7 +29,7 @@ _RUNNER_STAMP = rf" *+(?:{_TIME}(?: [0-9a-f]{{2}}[OE]|)|\[{_TIME}\])(?:[ \t]|(?=
 _STAMPED = re.compile(r"\n *+[\d\[]")
 # `gh run view --log` puts the job and the step before each timestamp.
 _GH_VIEW = re.compile(rf"\t[^\t\n]{{0,200}}+\t{_TIME}")
-_GH_COLUMNS = re.compile(r"\n[^\t\n]{1,200}+\t[^\t\n]{0,200}+\t")
+_GH_COLUMNS = re.compile(r"\n([^\t\n]{1,200}+)\t[^\t\n]{0,200}+\t")
 _FLUSH_LEFT = re.compile(r"\n\S")
 
 # Where a line's own text starts: a wrapper that another module understands, or a message.
@@ -55,6 +56,7 @@ _VARYING_WORD = (
     r"|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)"
 )
 _MAX_PREFIX = 300
+_FEWEST_LINES_OF_JOB = 5
 
 
 def dedent(passage: Passage) -> Passage | None:
@@ -71,7 +73,7 @@ def peel_known(passage: Passage, clock: Clock) -> Passage | None:
     text = passage.text
     view = "\t" in text and _GH_VIEW.search(text)
     if view and _GH_COLUMNS.match(text, text.rfind("\n", 0, view.start())):
-        return passage.with_text(_GH_COLUMNS.sub("\n", text))
+        return passage.with_lines(_without_gh_columns(passage))
     if not _STAMPED.search(text):
         return None
     if _OWN_STAMP_SIGN.search(text) and re.search("\n" + _OWN_STAMP, text):
@@ -79,6 +81,20 @@ def peel_known(passage: Passage, clock: Clock) -> Passage | None:
     if re.search("\n" + _RUNNER_STAMP, text):
         return _peel(passage, _RUNNER_STAMP, clock, trusted=False)
     return None
+
+
+def _without_gh_columns(passage: Passage) -> Iterator[tuple[int, str]]:
+    """The lines less their job and step, with a line of our own where the job changes."""
+    jobs = _GH_COLUMNS.findall(passage.text)
+    is_only_job = len(set(jobs)) * _FEWEST_LINES_OF_JOB <= len(jobs)  # and no other logger's stamp
+    job = None
+    for number, line in passage.lines():
+        if columns := _GH_COLUMNS.match(f"\n{line[:500]}"):
+            line = line[columns.end() - 1 :]
+            if is_only_job and columns[1] != job:
+                job = columns[1]
+                yield number, f"{events.JOB_MARK}{job}"
+        yield number, line
 
 
 def peel_unknown(passage: Passage, clock: Clock, clues: list[int]) -> Passage | None:

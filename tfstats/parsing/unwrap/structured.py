@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from tfstats.common.addresses import QUOTED
 from tfstats.common.versions import VERSION
-from tfstats.parsing.text import Passage
+from tfstats.parsing.text import UNSHOWN, Passage
 
 _NO_DATE = "pretty"  # Terragrunt's default format has a clock and no date
 
@@ -36,7 +36,8 @@ class StructuredLine(NamedTuple):
 
 
 _CLOCK = r"\d\d:\d\d:\d\d\.\d{3} "
-_BINARY = r"(?:terraform|tofu)[\w.-]*"
+# The engine, or a script that stands in for it. A resource has an underscore in its type.
+_BINARY = r"(?:(?:terraform|tofu)(?!_)[\w.-]*|[a-z][a-z\d-]*+\.(?:sh|bash|py|cmd|ps1))"
 _LEVELS = r"(?:STDOUT|STDERR|INFO|WARN|ERROR|DEBUG|TRACE)"
 _PRETTY = (
     rf"(?:{_CLOCK}{_LEVELS}\b|{_LEVELS}(?= ++(?:\[[^\]\n]++\] )?{_BINARY}:))"
@@ -114,8 +115,10 @@ def _console_text(record: dict[str, Any]) -> str:
     if not isinstance(diagnostic, dict):
         # OpenTofu's init wraps whole paragraphs of the console, blank lines and errors included.
         message = message.lstrip("\n")
-        if reason := _member(record, "change", "reason"):
-            return f"{message} ({reason})"
+        if record.get("type") == "planned_change":
+            return _planned_change(message, record.get("change"))
+        if record.get("type") == "outputs" and (changed := _changed_outputs(record.get("outputs"))):
+            return changed
         return message if record.get("@level") == "error" else message.partition("\n")[0]
     severity = str(diagnostic.get("severity")).capitalize()
     if severity not in ("Error", "Warning"):
@@ -126,6 +129,25 @@ def _console_text(record: dict[str, Any]) -> str:
     if origin := diagnostic.get("deprecation_origin_description"):
         detail = f"{detail}\n\nThe deprecation originates from {origin}"
     return f"╷\n{severity}: {diagnostic.get('summary')}\n\n{about}{detail}\n╵"
+
+
+def _planned_change(message: str, change: object) -> str:
+    if reason := _member(change, "reason"):
+        message += f" ({reason})"
+    if moved_from := _member(change, "previous_resource", "addr"):
+        message += f" (moved from {moved_from})"
+    return message
+
+
+def _changed_outputs(outputs: object) -> str:
+    """The outputs that a plan changes, with none of their values. An apply's have no action."""
+    names = [
+        name
+        for name in (outputs if isinstance(outputs, dict) else ())
+        if _member(outputs, name, "action") not in (None, "noop")
+    ]
+    lines = "".join(f"\n  ~ {json.dumps(name)} = {UNSHOWN}" for name in names)
+    return lines and f"Changes to Outputs:{lines}"
 
 
 def _source_lines(diagnostic: dict[str, Any]) -> str:
@@ -208,25 +230,30 @@ def without_console_copies(passage: Passage) -> Passage:
     lines = list(passage.lines())
     on_console = Counter(_endings(line for _, line in lines))
     copies: set[Line] = set()
-    for records in _runs_in_json(lines) if on_console else ():
+    banners: dict[Line, str] = {}
+    for banner, records in _runs_in_json(lines) if on_console else ():
         endings = _endings(records.values())
         if endings and on_console[endings[-1]] > 0:
             on_console.subtract(endings)
             copies.update(records)
-    return passage.with_lines(line for line in lines if line not in copies) if copies else passage
+            banners |= banner
+    if not copies:
+        return passage
+    kept = (line for line in lines if line not in copies)
+    return passage.with_lines((line[0], banners.get(line, line[1])) for line in kept)
 
 
-def _runs_in_json(lines: list[Line]) -> list[dict[Line, str]]:
-    """For each of OpenTofu's banners, the message of each record below it."""
-    runs: list[dict[Line, str]] = [{}]
+def _runs_in_json(lines: list[Line]) -> list[tuple[dict[Line, str], dict[Line, str]]]:
+    """Each of OpenTofu's banners as the console words it, and the messages of the records below."""
+    runs: list[tuple[dict[Line, str], dict[Line, str]]] = [({}, {})]
     for number, line in lines:
         if '"tofu.ui"' not in line or not (record := open_line(line)):
             continue
         message = record.text.removeprefix("╷\n").partition("\n")[0]
         if _TOFU_BANNER.fullmatch(message):
-            runs.append({})
+            runs.append(({(number, line): message.replace(" ", " v")}, {}))
         else:
-            runs[-1][number, line] = message
+            runs[-1][1][number, line] = message
     return runs
 
 

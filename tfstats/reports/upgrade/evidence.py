@@ -8,8 +8,8 @@ import pandas as pd
 
 from tfstats.analysis.episodes import Episodes, episodes_of, repeated_by, tally
 from tfstats.analysis.exposure import exposure_of
-from tfstats.analysis.onset import Finding, Onsets
 from tfstats.analysis.onset_axes import Axis
+from tfstats.analysis.onset_weighing import Finding, Weighing
 from tfstats.analysis.out_of_sight import Signs, out_of_sight
 from tfstats.analysis.statistics import (
     OVERWHELMING,
@@ -46,7 +46,9 @@ class Evidence:
     odds_by_problem: dict[str, float]  # that it is far commoner on the new version
     risen: list[str]  # the problems for which those odds are strong
     gone: list[str]  # those that the new version has had every chance to show, and has not
-    set_aside: dict[str, tuple[str, Finding]]  # the name and onset of those that follow another
+    set_aside: dict[
+        str, tuple[str, Finding | None]
+    ]  # the name and onset of those that follow another
     rivals: list[str]  # what explains a rise as well as the subject does
     lockstep: list[str]  # what else moved with it, in every workspace compared
     untried_types: list[str]
@@ -61,7 +63,7 @@ def weigh(history: History, subject: Subject, runs: pd.DataFrame) -> Evidence:
     """The evidence in the applies that changed a subject's resources; docs/method.md has why."""
     exposure = exposure_of(history)
     episodes = episodes_of(exposure, exposure.incidents[subject.owns(exposure.incidents)])
-    onsets = Onsets(episodes)
+    onsets = Weighing(episodes)
     columns = ["run_id", "workspace", "workspace_source", "time", "side", "changed_own", "version"]
     applies = exposure.applies[["run", "run_id"]].merge(runs[columns], "left")
     on_old, on_new = (applies["changed_own"] & (applies["side"] == s) for s in ("old", "new"))
@@ -155,8 +157,8 @@ def _total_odds(began: pd.DataFrame, ratios: tuple[float, ...]) -> float:
 
 
 def _following_something_else(
-    began: pd.DataFrame, subject: Subject, onsets: Onsets
-) -> dict[str, tuple[str, Finding]]:
+    began: pd.DataFrame, subject: Subject, onsets: Weighing
+) -> dict[str, tuple[str, Finding | None]]:
     """The problems whose onset is surely not the subject's.
 
     When all upgrade on one day, the upgrade's own failures look like that day's. So a problem
@@ -170,7 +172,7 @@ def _following_something_else(
     }
 
 
-def _rivals(problem: str, subject: Subject, onsets: Onsets) -> list[str]:
+def _rivals(problem: str, subject: Subject, onsets: Weighing) -> list[str]:
     """What else has a version with which a problem rose, as clearly as with the subject's."""
     rises = [w for w in onsets.windows(problem) if w.start is not None and w.axis.kind != "date"]
     own = max((w.log_odds for w in rises if _is_of(w.axis, subject)), default=0)

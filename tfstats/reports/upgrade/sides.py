@@ -123,7 +123,7 @@ def own_types(history: History, subject: Subject) -> pd.DataFrame:
 
 
 def with_sides(history: History, subject: Subject) -> pd.DataFrame:
-    """The timeline less its tests, with each run's `version` of the subject and its `side`.
+    """The timeline less its tests and drafts, with each run's `version` and its `side`.
 
     That is `old`, `new`, or `between` where a workspace has got no further. The last two are
     `upgraded`.
@@ -132,7 +132,7 @@ def with_sides(history: History, subject: Subject) -> pd.DataFrame:
     runs = runs.join(look_up(runs, used[used["subject"] == subject.name], ["run_id"], ["version"]))
     runs["side"] = _sides(runs, subject)
     runs["upgraded"] = runs["side"].isin(["new", "between"])
-    return runs[runs["command"] != "test"]
+    return runs[(runs["command"] != "test") & ~runs["is_draft"]]
 
 
 def on_each_side(history: History, subject: Subject) -> pd.DataFrame:

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import pandas as pd
 
+from tfstats.analysis.failures import KNOCK_ONS, failures_among
 from tfstats.analysis.statistics import STRONG, chance_of_as_many, odds
-from tfstats.analysis.timeline import streaks_of
 from tfstats.common.formats import ENGINE_NAMES
 from tfstats.common.frames import Record, among, records
 from tfstats.history import History
@@ -34,7 +34,7 @@ def counted_runs(history: History, runs: pd.DataFrame, set_aside: Collection[str
     """
     # A lock is taken before any provider starts.
     is_excused = (
-        runs["is_anothers"] | (runs["category"] == "lock") | runs["problem_id"].isin(set_aside)
+        runs["is_anothers"] | runs["category"].isin(KNOCK_ONS) | runs["problem_id"].isin(set_aside)
     )
     is_excused |= runs["errors"].map(
         lambda errors: bool(errors) and all(it.get("problem_id") in set_aside for it in errors)
@@ -131,7 +131,7 @@ def kept_failing(runs: pd.DataFrame, streaks: list[Record]) -> set[str]:
 def failing_with_no_version(history: History, subject: Subject, runs: pd.DataFrame) -> list[str]:
     """The workspaces that are failing in logs of no version, as none did on the old one."""
     known = runs.loc[runs["side"] == "old", "signature"].unique()
-    is_lock = runs["category"] == "lock"
+    is_lock = runs["category"].isin(KNOCK_ONS)
     is_novel = runs["failed"] & runs["side"].isna() & ~runs["signature"].isin(known) & ~is_lock
     if not is_novel.any():
         return []
@@ -140,8 +140,9 @@ def failing_with_no_version(history: History, subject: Subject, runs: pd.DataFra
         (used["subject"].map(kind_of) == subject.kind) & ~used["version"].isin(ENGINE_NAMES)
     ]
     runs = runs.assign(is_novel=is_novel & ~among(runs["run_id"], used["run_id"]))
-    streaks = streaks_of(history, runs[~is_lock])
-    return list(streaks.loc[streaks["is_novel"] & streaks["fixed_by"].isna(), "workspace"].unique())
+    failures = failures_among(history, runs[~is_lock])
+    is_open = failures["is_last"] & failures["is_unfixed"]
+    return list(failures.loc[failures["is_novel"] & is_open, "workspace"].unique())
 
 
 def never_finished(runs: pd.DataFrame) -> list[str]:
@@ -214,11 +215,19 @@ def _fewest_rivals(errors: list[Record]) -> list[str]:
 
 def _streaks(history: History, runs: pd.DataFrame) -> list[Record]:
     """The streaks among some runs, with their `length` and whether they came `from_first_try`."""
-    failed = runs[runs["failed"]]
-    by_position = dict(zip(failed.index, records(failed), strict=True))
-    streaks = records(streaks_of(history, runs, plans=True, needs_change=True))
-    for streak in streaks:
-        own = [by_position[position] for position in streak["runs"]]
+    # Any plan tries the new version, and an apply that changes nothing shows no more than a plan.
+    is_real = runs["is_apply"] & (runs["failed"] | runs["changed_anything"])
+    failures = failures_among(history, runs.assign(is_plan=~is_real, is_main=True))
+    applied = runs[runs["is_apply"] & runs["passed_whole"]]
+    last_applied = applied.index.to_series().groupby(applied["sequence"]).max()
+    by_streak = defaultdict(list)
+    for failure in records(failures.assign(last=failures.index)):
+        by_streak[failure["streak"]].append(failure)
+    streaks = []
+    for own in by_streak.values():
+        streak = own[-1] | {"failures": len(own), "started_at": own[0]["time"]}
+        streak["applied_since"] = last_applied.get(streak["sequence"], -1) > streak["last"]
+        streaks.append(streak)
         # In commits or days, since retries within the hour are no persistence.
         commits = {run["commit"] for run in own if run["commit"]}
         days = {run["time"].date() for run in own if run["time"]}

@@ -1,0 +1,228 @@
+"""Which failures count, what each really failed on, and what fixed it.
+
+One walk through each workspace's runs decides all three, and every report rests on that walk.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+
+from tfstats.analysis.timeline import (
+    addresses_by_run,
+    finished_changes,
+    newest_of,
+    once_per_history,
+    timeline,
+)
+from tfstats.history import History
+
+COLUMNS = [
+    "run_id",
+    "workspace",
+    "started_at",
+    "file",
+    "line",
+    "url",
+    "failure_id",
+    "category",
+    "summary",
+    "is_knock_on",
+    "hours",
+]
+# What a knock-on takes from the failure that it follows.
+OF_CAUSE = [
+    "failure_id",
+    "problem_id",
+    "reason",
+    "category",
+    "summary",
+    "address",
+    "resource_type",
+    "attribute",
+]
+KNOCK_ONS = ("stale_plan", "lock")
+DAYS_OF_FAILED_PLANS = 3  # after which plans of unknown kind are no longer taken for drafts
+
+Run = Any  # a row of the timeline, from `itertuples`
+_WALKED = [
+    "run_id",
+    "sequence",
+    "time",
+    "command",
+    "is_apply",
+    "is_plan",
+    "is_main",
+    "failed",
+    "passed_whole",
+    "changed_anything",
+    "reason",
+    "category",
+    "address",
+]
+
+
+def failures(history: History) -> pd.DataFrame:
+    """One row for each failed run that counts; docs/tables.md lists the columns.
+
+    A draft never counts. A stale plan or a held lock after an unfixed failure `is_knock_on`, and
+    has that failure's id, category and summary.
+    """
+    return failures_in(history)[COLUMNS].reset_index(drop=True)
+
+
+@once_per_history
+def failures_in(history: History) -> pd.DataFrame:
+    """The timeline's rows for the failures that count, with their `hours` until the newest log."""
+    runs = timeline(history)
+    return with_hours(failures_among(history, runs), newest_of(runs["time"]))
+
+
+def failed_runs(history: History) -> pd.DataFrame:
+    """The failures, and the failed plans of unknown kind that may be drafts: `is_doubtful`.
+
+    Such a plan stops no workspace and costs no time, but its error can still be looked into.
+    """
+    runs, counted = timeline(history), failures_in(history)
+    plans = runs[runs["failed"] & ~runs["is_draft"] & ~runs.index.isin(counted.index)]
+    no = dict.fromkeys(["is_knock_on", "is_unfixed", "is_last"], False)
+    plans = plans.assign(cause_run_id=plans["run_id"], started_at=plans["time"], **no)
+    both = pd.concat([counted.assign(is_doubtful=False), plans.assign(is_doubtful=True)])
+    return both.sort_index()
+
+
+def without_likely_drafts(failed: pd.DataFrame) -> pd.DataFrame:
+    """Some `failed_runs`, less the doubtful plans that failed on their configuration."""
+    return failed[~(failed["is_doubtful"] & (failed["category"] == "configuration"))]
+
+
+def failures_among(history: History, runs: pd.DataFrame) -> pd.DataFrame:
+    """The failures that count among some rows of a history's timeline, by their positions there.
+
+    Each has the number of its `streak`, the position of its `cause` and that `cause_run_id`, which
+    are its own unless it `is_knock_on`, and whether it `is_unfixed`. A streak's last failure has
+    the position of the run that the streak was `fixed_by`. `started_at` is its time, and `ended_at`
+    that of the next failure or the fix.
+    """
+    runs = runs[runs["ended"] & ~runs["is_draft"]]
+    troubled = runs[runs["failed"].groupby(runs["sequence"]).cummax()]
+    walk = _Walk(history)
+    for run in troubled[_WALKED].astype(object).itertuples():
+        walk.take(run)
+    return _as_table(walk.streaks, runs)
+
+
+def with_hours(table: pd.DataFrame, now: datetime | None) -> pd.DataFrame:
+    """Some failures with their `hours`, which for the last of an open streak run until `now`."""
+    end = table["ended_at"].mask(table["is_last"] & table["fixed_by"].isna(), now)
+    return table.assign(hours=(end - table["started_at"]).dt.total_seconds().clip(lower=0) / 3600)
+
+
+@dataclass
+class _Streak:
+    causes: dict[int, int] = field(default_factory=dict)  # by the position of each failure
+    unfixed: list[Run] = field(default_factory=list)  # less the knock-ons
+    fixed_by: int | None = None
+
+
+class _Walk:
+    """Takes the runs that ended, in order, and gathers their failures into `streaks`."""
+
+    def __init__(self, history: History) -> None:
+        self.streaks: list[_Streak] = []
+        self._open: dict[int, _Streak] = {}  # by sequence
+        self._doubtful_plans: dict[int, list[Run]] = {}  # likewise
+        about = ["run_id", "address"]
+        faults = pd.concat([history.incidents[about], history.errors[about]]).dropna()
+        self._failed_on = addresses_by_run(faults)
+        self._finished = finished_changes(history, faults["address"].drop_duplicates())
+
+    def take(self, run: Run) -> None:
+        if not run.failed:
+            self._take_success(run)
+        elif run.is_plan and not run.is_main:
+            self._take_doubtful_plan(run)
+        else:
+            self._add_failure(run)
+
+    def _take_doubtful_plan(self, run: Run) -> None:
+        """A plan of unknown kind may be a draft, until such plans have failed for some days."""
+        plans = self._doubtful_plans.setdefault(run.sequence, [])
+        plans.append(run)
+        if len(plans) < DAYS_OF_FAILED_PLANS or pd.isna(run.time):
+            return
+        streak = self._open.get(run.sequence)
+        if streak and plans[0].Index in streak.causes:
+            self._add_failure(run)
+        elif len({plan.time.date() for plan in plans}) >= DAYS_OF_FAILED_PLANS:
+            for plan in plans:
+                self._add_failure(plan)
+
+    def _add_failure(self, run: Run) -> None:
+        if run.sequence not in self._open:
+            self._open[run.sequence] = _Streak()
+            self.streaks.append(self._open[run.sequence])
+        streak = self._open[run.sequence]
+        if run.category in KNOCK_ONS and streak.unfixed:
+            streak.causes[run.Index] = streak.unfixed[-1].Index
+        else:
+            streak.causes[run.Index] = run.Index
+            streak.unfixed.append(run)
+
+    def _take_success(self, run: Run) -> None:
+        if run.passed_whole:
+            self._doubtful_plans.pop(run.sequence, None)
+        streak = self._open.get(run.sequence)
+        if not streak:
+            return
+        if run.is_apply and self._got_past(run, streak.unfixed[-1]):
+            streak.unfixed = []
+        streak.unfixed = [failure for failure in streak.unfixed if not _fixes(run, failure)]
+        if not streak.unfixed:
+            self._open.pop(run.sequence).fixed_by = run.Index
+
+    def _got_past(self, apply: Run, failure: Run) -> bool:
+        """Whether an apply, even one with -target, finished all that a failure was about."""
+        return {failure.address, *self._failed_on[failure.run_id]} <= self._finished[apply.run_id]
+
+
+def _fixes(success: Run, failure: Run) -> bool:
+    """Whether a run that succeeded shows that an earlier failure is over."""
+    if not success.passed_whole:  # with -target or -refresh-only, it may have passed it over
+        return False
+    if success.command == "test":
+        return bool(failure.command == "test")
+    if not success.is_plan:
+        return True
+    if failure.is_plan:
+        return bool(success.is_main or not failure.is_main)
+    # A value that is known only in mid-apply is refused there, where no plan looks.
+    return bool(failure.reason == "rejected" and not failure.changed_anything)
+
+
+def _as_table(streaks: list[_Streak], runs: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for number, streak in enumerate(streaks):
+        unfixed, last = {run.Index for run in streak.unfixed}, max(streak.causes)
+        for position, cause in sorted(streak.causes.items()):
+            fixed_by = streak.fixed_by if position == last else None
+            rows.append((position, number, cause, cause in unfixed, position == last, fixed_by))
+    dtypes = {
+        "position": "int64",
+        "streak": "int64",
+        "cause": "int64",
+        "is_unfixed": "bool",
+        "is_last": "bool",
+        "fixed_by": "Int64",
+    }
+    walked = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes).set_index("position")
+    table = runs.loc[walked.index].rename_axis(None).join(walked)
+    table[OF_CAUSE] = runs.loc[table["cause"], OF_CAUSE].set_axis(table.index)
+    fixed_at = runs["time"].reindex(table["fixed_by"].to_numpy("int64", na_value=-1))
+    return table.assign(
+        is_knock_on=table["cause"] != table.index,
+        cause_run_id=runs.loc[table["cause"], "run_id"].array,
+        started_at=table["time"],
+        ended_at=table["time"].shift(-1).mask(table["is_last"], fixed_at.array),
+    ).sort_index()
