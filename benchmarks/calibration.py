@@ -12,7 +12,7 @@ from loky import get_reusable_executor
 
 import tfstats
 from benchmarks import fleets as tidy
-from benchmarks import hard_fleets, onset_fleets, small_fleets
+from benchmarks import guarded_fleets, hard_fleets, onset_fleets, small_fleets
 from benchmarks.pipeline import as_pipeline
 from benchmarks.simulated import OLD, PROVIDER, RETRY, Apply, as_history, retries
 from tfstats.common.formats import VERDICT_NAMES
@@ -78,6 +78,15 @@ def small_limits(scenario: str) -> list[Limit]:
     return [("no_worse+better", 0.0, 0.01), ("worse", _SMALL_CAUGHT.get(scenario, 0.0), 1.0)]
 
 
+def guarded_verdict(scenario: str, rng: random.Random) -> list[str]:
+    history = _history(guarded_fleets.simulate(scenario, rng))
+    return [tfstats.review_upgrade(history, PROVIDER, "5", "6").verdict]
+
+
+def guarded_limits(scenario: str) -> list[Limit]:
+    return [("worse" if scenario.startswith("same") else "no_worse+better", 0.0, 0.05)]
+
+
 def release_verdict(scenario: str, rng: random.Random) -> list[str]:
     """The verdict on the step to an onset's bad release of the engine or of a module."""
     truth = onset_fleets.simulate_onset(onset_fleets.ONSETS[scenario], rng)
@@ -129,6 +138,12 @@ TABLES: dict[str, tuple[Trial, list[str], list[str], Callable[[str], list[Limit]
     "upgrades": (hard_verdict, list(hard_fleets.SCENARIOS), list(VERDICT_NAMES), hard_limits),
     "tidy": (tidy_verdict, list(tidy.SCENARIOS), list(VERDICT_NAMES), tidy_limits),
     "small": (small_verdict, list(small_fleets.SCENARIOS), list(VERDICT_NAMES), small_limits),
+    "guards": (
+        guarded_verdict,
+        list(guarded_fleets.SCENARIOS),
+        list(VERDICT_NAMES),
+        guarded_limits,
+    ),
     "releases": (
         release_verdict,
         list(_RELEASES),

@@ -65,6 +65,19 @@ def write_one(folder: Path, seeds: list[bytes], size: int) -> Path:
     return folder
 
 
+def write_pull_request(folder: Path, workspaces: int) -> tuple[Path, Path]:
+    """The folders of a pull request's plans and its base's, from copies of recorded ones."""
+    cases = sorted(
+        (RECORDED.parent / "histories" / "pull-requests").glob("*/base/prod/app/plan.log")
+    )
+    for number, base in zip(range(workspaces), cycle(cases)):
+        for side in ("plans", "base"):
+            path = folder / side / f"workspace-{number:04}" / "plan.log"
+            path.parent.mkdir(parents=True)
+            path.write_bytes((base.parents[3] / side / "prod/app/plan.log").read_bytes())
+    return folder / "plans", folder / "base"
+
+
 def _day(number: int) -> str:
     return f"2026-{number // 200 % 11 + 1:02}-{number // 2200 % 28 + 1:02}"
 

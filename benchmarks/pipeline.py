@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import ceil
 
-from benchmarks.simulated import BEFORE_ANY_CHANGE, NEW, RETRY, STALE, TYPO, Apply
+from benchmarks.simulated import BEFORE_ANY_CHANGE, CUT_OFF, NEW, RETRY, STALE, TYPO, Apply
 
 _DRAFT_COMMITS = 5_000_000  # a pull request is planned under a commit of its own
 _NIGHT = 0.08  # the time of day, in days
@@ -55,7 +55,7 @@ def stale_reruns(fleet: list[Apply], rng: random.Random) -> Iterator[Apply]:
     """Somebody presses Re-run on a failed apply, whose saved plan is then stale."""
     for runs in _by_workspace(fleet):
         for run, following in pairwise(runs):
-            has_failed_midway = run.attribute and run.attribute not in BEFORE_ANY_CHANGE
+            has_failed_midway = run.attribute and run.attribute not in [*BEFORE_ANY_CHANGE, CUT_OFF]
             if has_failed_midway and run.command == "apply" and rng.random() < 0.5:
                 wait = min(RETRY, following.time - run.time) / 2
                 yield run._replace(time=run.time + wait, attribute=STALE, trigger="push")

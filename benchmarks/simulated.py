@@ -20,6 +20,7 @@ RETRY = 10 / (24 * 60)  # ten minutes, in days
 # Failures that are no inconsistency stand in an attribute's place.
 REJECTED, TYPO, LOCKED = "(rejected)", "(typo)", "(locked)"
 DOWN, DENIED, CRASH, STALE = "(down)", "(denied)", "(crash)", "(stale)"
+CUT_OFF = "(cut off)"  # in mid-apply; only the tables can be given this
 _ERRORS = {  # the heading and the category of each
     REJECTED: ("Unsupported argument", "configuration"),
     TYPO: ("Unsupported argument", "configuration"),
@@ -36,7 +37,7 @@ class Apply(NamedTuple):
     workspace: str | None
     time: float  # days since START
     commit: int
-    version: str
+    version: str | None
     resource: str
     attribute: str | None  # on which it failed; None if it succeeded
     engine: str = ENGINE
@@ -56,7 +57,11 @@ def as_history(fleet: list[Apply]) -> History:
     rows = pd.DataFrame(fleet).astype(
         dict.fromkeys(["workspace", "attribute", "module", "trigger"], "str")
     )
-    failed, early = rows["attribute"].notna(), rows["attribute"].isin(BEFORE_ANY_CHANGE)
+    is_cut_off = rows["attribute"] == CUT_OFF
+    failed, early = (
+        rows["attribute"].notna() & ~is_cut_off,
+        rows["attribute"].isin(BEFORE_ANY_CHANGE),
+    )
     is_other = rows["attribute"].isin(list(_ERRORS))
     types, in_module = f"{NAME}_" + rows["resource"], rows["module"].notna()
     rows = rows.assign(
@@ -70,7 +75,7 @@ def as_history(fleet: list[Apply]) -> History:
         engine="terraform",
         command=rows["command"].mask(early & rows["trigger"].isna()),
         is_draft=_is_draft(rows),
-        outcome=failed.map({True: "failed", False: "succeeded"}),
+        outcome=failed.map({True: "failed", False: "succeeded"}).mask(is_cut_off, "incomplete"),
         status=failed.map({True: "failed", False: "done"}).mask(
             rows["command"] == "plan", "planned"
         ),

@@ -153,6 +153,21 @@ def reports(scratch: Path) -> None:
         report(f"a report on {name}, over the floor", ratio(weekly, floor), limit)
 
 
+def review(scratch: Path) -> None:
+    plans, base = inputs.write_pull_request(scratch, workspaces=200)
+
+    def load() -> tuple[tfstats.History, tfstats.History]:
+        return tfstats.load(plans, cache=False, jobs=1), tfstats.load(base, cache=False, jobs=1)
+
+    loaded = [load() for _ in range(ROUNDS)]  # a history keeps what is derived from it
+
+    def judge() -> object:
+        fresh, main = loaded.pop()
+        return tfstats.review_plans(fresh, base=main)
+
+    report("reviewing 200 workspaces, over loading them", ratio(judge, load), "≤ 2")
+
+
 def growth(scratch: Path) -> None:
     seeds = inputs.ordinary()
     many = [inputs.write_copies(scratch / f"many{n}", seeds, size=n * MB) for n in (50, 5)]
@@ -220,7 +235,10 @@ def compare(release: str, scratch: Path, shapes: dict[str, Path]) -> None:
         in_turns(f"a report on {name}", one, other, ROUNDS)
 
 
-PARTS = {part.__name__: part for part in (headline, shapes, cores, cache, reports, growth, memory)}
+PARTS = {
+    part.__name__: part
+    for part in (headline, shapes, cores, cache, reports, review, growth, memory)
+}
 
 
 def main(

@@ -245,6 +245,12 @@ def init_of(job: Job) -> str:
     return job.text[: end.end()] if end else ""
 
 
+def warnings_of(job: Job) -> str:
+    """The deprecation warning before a job's summary, if it has one."""
+    warning = re.search(r"(?s)Warning: Argument is deprecated.*(?=Apply complete!)", job.text)
+    return f"\n{warning[0]}" if warning else ""
+
+
 def drafts(jobs: list[Job], rng: random.Random) -> Iterator[Job]:
     """The plans of some pull requests, of which a few have a mistake."""
     refusal = recorded("neg-invalid-config")
@@ -275,7 +281,12 @@ def nightly_plans(jobs: list[Job]) -> Iterator[Job]:
         night = NIGHTLY_SINCE + timedelta(days=day, hours=2)
         last = max((job for job in jobs if job.time < night), key=lambda job: job.time)
         if "Apply complete!" in last.text:
-            yield replace(last, time=night, text=init_of(last) + NO_CHANGES, trigger="schedule")
+            yield replace(
+                last,
+                time=night,
+                text=init_of(last) + NO_CHANGES + warnings_of(last),
+                trigger="schedule",
+            )
 
 
 def pipeline() -> Iterator[Job]:

@@ -48,8 +48,8 @@ def desk(tmp_path_factory):
         for member in sample:
             write(folder / "ci-logs", member.name, sample.extractfile(member).read())
     write(folder, "failed.log", recorded("fleet-03"))
-    for recorded_name, name in (("history", "ci-logs"), ("plans", "pr-plans")):
-        shutil.copytree(HISTORIES / "pull-request" / recorded_name, folder / "pull-request" / name)
+    for side, name in (("base", "main-plans"), ("plans", "pr-plans")):
+        shutil.copytree(HISTORIES / "pull-requests/bad-one-apply" / side, folder / name)
     return folder
 
 
@@ -61,14 +61,14 @@ def test_readme_commands(words, desk, cli, monkeypatch):
         logs = " ".join(words[2:]).removeprefix("LOGS=")
         assert {"test": "pytest", "report": f"tfstats report {logs} -o report"}[words[1]] in recipe
         return
-    monkeypatch.chdir(desk / "pull-request" if words[1] == "review" else desk)
+    monkeypatch.chdir(desk)
     monkeypatch.delenv("GITHUB_TOKEN", raising=False)
     status, out, err = cli(*words[1:])
     expected = {
         "report": " applies",
         "explain": "Seen in ",
         "investigate": "tags_all",
-        "review": "Hold: 2 of 3",
+        "review": "Hold: 1 of 1",
         "fetch": "GITHUB_TOKEN",  # it stops there, before any request
     }
     assert status == {"fetch": 2, "review": 1}.get(words[1], 0)
@@ -89,7 +89,8 @@ def test_the_other_commands_on_the_same_logs(command, expected, desk, cli, monke
     monkeypatch.chdir(desk)
     monkeypatch.setattr(os, "execv", lambda *_: None)
     status, out, err = cli(*command.split())
-    assert (status, expected in out + err) == (0, True)
+    assert status == 0
+    assert expected in out + err
 
 
 @pytest.mark.slow

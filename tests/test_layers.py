@@ -17,6 +17,7 @@ LAYERS = [
     "fetch",
     "analysis",
     "reports",
+    "upgrade",
     "charts",
     "pages",
     "cli __main__",

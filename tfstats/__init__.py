@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from tfstats.changelogs import release_notes
     from tfstats.history import History
     from tfstats.loading import load
-    from tfstats.reports.upgrade import UpgradeReview, review_upgrade
-    from tfstats.reports.upgrade.pull_request import review_plans
+    from tfstats.upgrade.pull_request import review_plans
+    from tfstats.upgrade.review import UpgradeReview, review_upgrade
 
 __all__ = [
     "History",
@@ -40,7 +40,7 @@ __all__ = [
 # Imported on first use, so that `--help` and worker processes start without pandas.
 _HOMES = {
     "History": "history",
-    "UpgradeReview": "reports.upgrade",
+    "UpgradeReview": "upgrade.review",
     "drift": "analysis.drift",
     "episodes": "analysis.episodes",
     "failures": "analysis.failures",
@@ -49,8 +49,8 @@ _HOMES = {
     "onset": "analysis.onset",
     "problems": "analysis.problems",
     "release_notes": "changelogs",
-    "review_plans": "reports.upgrade.pull_request",
-    "review_upgrade": "reports.upgrade",
+    "review_plans": "upgrade.pull_request",
+    "review_upgrade": "upgrade.review",
     "streaks": "analysis.workspaces",
     "workspaces": "analysis.workspaces",
 }

@@ -47,6 +47,8 @@ class History:
     _narrowing: "tuple[History, dict[str, Any]] | None" = None
     # What to type after a command to read the same logs; None where nothing would.
     _arguments: tuple[str, ...] | None = None
+    # The workspace that is guessed for a log in the very folder that was loaded.
+    _top_workspace: str | None = None
 
     def narrow(
         self,

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from tfstats.analysis.statistics import compare, rise_interval, wilson
+from tfstats.analysis.statistics import compare, exact_test, rise_interval, wilson
 
 share = st.integers(1, 300).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
 
@@ -20,9 +20,13 @@ def test_newcombes_interval_matches_his_worked_example():
     assert rise_interval(48 / 80, 80, 56 / 70, 70) == pytest.approx((0.0524, 0.3339), abs=1e-4)
 
 
-def compare_tallies(*workspaces):
+def tally_of(*workspaces):
     columns = ["old_episodes", "old_trials", "new_episodes", "new_trials"]
-    return compare(pd.DataFrame(workspaces, columns=columns))
+    return pd.DataFrame(workspaces, columns=columns)
+
+
+def compare_tallies(*workspaces):
+    return exact_test(tally_of(*workspaces))
 
 
 @given(share, share)
@@ -31,7 +35,8 @@ def test_one_workspace_gives_fishers_test(old, new):
     table = [[new[0], new[1] - new[0]], [old[0], old[1] - old[0]]]
     assert result.p_higher == pytest.approx(stats.fisher_exact(table, "greater").pvalue, abs=1e-9)
     assert result.p_lower == pytest.approx(stats.fisher_exact(table, "less").pvalue, abs=1e-9)
-    assert result.low - 1e-9 <= result.rise <= result.high + 1e-9
+    effect = compare(tally_of([*old, *new]))
+    assert effect.low - 1e-9 <= effect.rise <= effect.high + 1e-9
 
 
 def test_exactly_one_chance_in_forty_is_significant():

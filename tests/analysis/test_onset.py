@@ -102,7 +102,7 @@ def test_with_few_episodes_it_says_what_differed(tmp_path):
 
 
 def test_an_unknown_problem_lists_what_exists(read):
-    with pytest.raises(TfstatsError, match="no incident has the problem id 'p0'; there is p"):
+    with pytest.raises(TfstatsError, match="no failure has the id 'p0'; there is p"):
         tfstats.onset(read(FAIL), "p0")
 
 

@@ -363,7 +363,9 @@ def test_all_that_runs_in_parallel_is_named_in_flight(said, tmp_path):
 
 def test_a_log_that_stops_after_an_incident_names_it_too(said, tmp_path):
     out = said(write(tmp_path, "a", apply(True) + DESTROYED))
-    assert "In flight aws_instance.web (replace) What was being replaced may already be" in out
+    assert "Left destroyed by an unfinished replacement: aws_instance.web" in out
+    assert "In flight aws_instance.web (replace)" in out
+    assert "may already be destroyed" not in out
 
 
 def test_one_account_serves_an_attribute_that_fails_on_several_types(said):
@@ -506,7 +508,7 @@ def test_a_problem_that_follows_a_module_leaves_the_provider_alone(said, inciden
         head = (
             "Initializing modules...\n"
             f"Downloading registry.terraform.io/acme/service/aws {release} for service...\n"
-            f"{init()}{plan(address)}"
+            f"{init('5.59.0')}{plan(address)}"
         )
         if release == "2.2.1":
             return head + modified(address) + COMPLETE
@@ -516,10 +518,10 @@ def test_a_problem_that_follows_a_module_leaves_the_provider_alone(said, inciden
         write_days(
             tmp_path, f"logs/{n}", [log("2.2.1")] * (8 + 2 * n) + [log("2.3.0")] * (20 - 2 * n)
         )
-    notes = "## 5.41.0\nBUG FIXES:\n* resource/aws_ecs_task_definition: Fix `container_definitions`"
+    notes = "## 5.60.0\nBUG FIXES:\n* resource/aws_ecs_task_definition: Fix `container_definitions`"
     alone = tmp_path / "logs/0/2026-03-12.log", "--changelog", write(tmp_path, "notes.md", notes)
     with_history = *alone, "--history", tmp_path / "logs"
-    for advice in ("upgrade the provider", "fixed in 5.60.0", "may fix it"):
+    for advice in ("Upgrade the provider", "fixed in 5.60.0", "may fix it"):
         assert advice in said(*alone)
         assert advice not in said(*with_history)
     assert "Began with module service 2.3.0; not seen in" in said(*with_history)

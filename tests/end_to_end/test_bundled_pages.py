@@ -100,7 +100,7 @@ def test_upgrade_on_the_sample(sample_pages, sample):
             ["investigate"],
             "investigation",
             (1, 1),
-            "No provider inconsistency in 3 applies",
+            "no provider inconsistency in 3 applies",
             "1 apply failed",
         ),
         (

@@ -14,7 +14,7 @@ from tfstats import schema
 def test_empty_tables_have_the_columns_and_dtypes_of_full_ones(read, sample):
     empty = read("nothing to see")
     for name in schema.TABLES:
-        full = getattr(sample, name).drop(columns="team", errors="ignore")  # a label
+        full = getattr(sample, name).drop(columns=["team", "trigger"], errors="ignore")  # labels
         pd.testing.assert_series_equal(
             getattr(empty, name).dtypes.astype(str), full.dtypes.astype(str)
         )

@@ -33,7 +33,12 @@ def page_of(folder, week=None):
 def test_a_fleet_that_cannot_plan_is_failing(tmp_path):
     for number in range(4):
         write_days(tmp_path, f"ws{number}", [PASS, REFUSED if number % 2 else PASS])
-    write_days(tmp_path, "review", [init() + "$ terraform plan\n" + refusal(), OTHER_ERROR, FAIL])
+    write_days(
+        tmp_path,
+        "review",
+        [init() + "$ terraform plan\n" + refusal(), OTHER_ERROR, FAIL],
+        commits="xyz",
+    )
     week = Week(tfstats.load(tmp_path))
     assert rows(week.failures, "failure", "runs", "plans", "workspaces") == [
         ("Inconsistencies", 1, 0, 1),
@@ -59,7 +64,7 @@ def test_inconsistencies_that_gave_way_to_other_failures_have_not_fallen(tmp_pat
     for number in range(5):
         write_days(tmp_path, f"ws{number}", [FAIL, PASS] * 7 + [OTHER_ERROR] * 7)
     week = Week(tfstats.load(tmp_path))
-    assert (week.comparison.direction, week.answer) == ("lower", "plain")
+    assert (week.direction, week.answer) == ("lower", "plain")
 
 
 def test_a_failure_under_another_message_is_no_improvement():

@@ -127,7 +127,7 @@ def test_a_rate_that_rose_is_never_called_a_fall(tmp_path):
         before = [OTHER_ERROR, FAIL, PASS, PASS] * 7
         write_days(tmp_path, f"ws{number}", before + [FAIL if number < 3 else PASS] * 7)
     week = Week(tfstats.load(tmp_path))
-    assert (week.comparison.direction, week.answer) == ("lower", "plain")
+    assert (week.direction, week.answer) == ("lower", "plain")
 
 
 @pytest.mark.parametrize("flaw", [None, CUT_OFF.encode(), b"\x1f\x8b\x08 damaged"])

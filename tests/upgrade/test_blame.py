@@ -18,6 +18,7 @@ from upgrades import (
     review_of,
     review_with,
     states,
+    upgrade_of,
 )
 
 import tfstats
@@ -73,7 +74,7 @@ def test_a_refusal_by_another_provider_that_moved_is_its_own(tmp_path, tls, kind
 def test_an_error_that_also_hit_the_old_version_is_no_proof(tmp_path, error):
     fleet = dict.fromkeys("abcdefgh", [PASS] * 20 + [init(NEW) + error] * 3)
     review = review_of(tmp_path, fleet | {"behind": [PASS] * 20 + [init() + error, PASS]})
-    assert (review.verdict, len(review.findings["not_through"])) == ("not_enough_evidence", 8)
+    assert (review.verdict, len(review.broken)) == ("not_enough_evidence", 8)
 
 
 def test_an_outage_on_the_day_of_the_upgrade_is_no_proof(tmp_path):
@@ -130,8 +131,8 @@ def test_a_workspace_stuck_on_a_version_between(tmp_path, then, is_broken):
 @pytest.mark.parametrize("pattern", [(False, True, False), (True,)], ids=["now and then", "always"])
 def test_two_things_that_moved_together_are_both_named(tmp_path, subject, rival, pattern):
     since = [in_module("2.3.0", fails, NEW) for fails in pattern * 4]
-    review = review_of(tmp_path, dict.fromkeys("abcd", [in_module("2.2.0")] * 15 + since), *subject)
-    assert (review.verdict, review.findings["rivals"]) == ("not_enough_evidence", [rival])
+    found = upgrade_of(tmp_path, dict.fromkeys("abcd", [in_module("2.2.0")] * 15 + since), *subject)
+    assert (found.review.verdict, found.findings.doubts.rivals) == ("not_enough_evidence", [rival])
 
 
 def test_a_trial_of_one_alone_tells_them_apart(tmp_path):
@@ -140,7 +141,7 @@ def test_a_trial_of_one_alone_tells_them_apart(tmp_path):
     fleet |= dict.fromkeys("def", before + [in_module("2.3.0", fails) for fails in pattern])
     assert review_of(tmp_path, fleet, "module.service", "2.2", "2.3").verdict == "worse"
     provider = tfstats.review_upgrade(tfstats.load(tmp_path), "aws", "5", "6")
-    assert (provider.verdict == "worse", len(provider.findings["set_aside"])) == (False, 1)
+    assert (provider.verdict == "worse", "set_aside" in provider.findings) == (False, True)
 
 
 def test_a_module_that_drops_a_resource_is_worse(tmp_path):
@@ -184,10 +185,13 @@ def test_one_engines_version_is_never_the_others(tmp_path):
 def test_a_providers_move_does_not_clear_the_engine(tmp_path):
     refused = init(NEW, engine="1.9.8") + refusal()
     fleet = dict.fromkeys("abcd", [apply(engine="1.5.7")] * 25 + [apply(engine="1.9.8")] * 25)
-    review = review_of(
+    found = upgrade_of(
         tmp_path, fleet | {"own": [apply(engine="1.5.7"), refused]}, "engine", "1.5", "1.9"
     )
-    assert (review.verdict, review.findings["rivals"]) == ("not_enough_evidence", ["hashicorp/aws"])
+    assert (found.review.verdict, found.findings.doubts.rivals) == (
+        "not_enough_evidence",
+        ["hashicorp/aws"],
+    )
 
 
 def test_a_module_that_is_not_there_lists_what_is(read):

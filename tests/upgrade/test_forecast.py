@@ -24,7 +24,7 @@ from logbook import (
 
 import tfstats
 from tfstats.pages import Upgrade, Week, first_screen
-from tfstats.reports.upgrade import forecast
+from tfstats.upgrade import risks as evidence
 
 pytestmark = pytest.mark.slow
 
@@ -139,7 +139,7 @@ def test_a_warning_is_no_risk_within_a_major_version(fleet):
 def test_a_changelog_that_stops_short_says_so(fleet, tmp_path):
     changelog = write(tmp_path, "CHANGELOG.md", CHANGELOG[CHANGELOG.index("## 5.41.0") :])
     section = first_screen(Upgrade(fleet, "aws", "5", "6", changelog=changelog))
-    for text in (repr(section), section.result.files["upgrade.md"], section.result.said):
+    for text in (repr(section), section.result.files["upgrade.md"], str(section.result.remarks)):
         assert "The changelog stops at 5.41.0, before 6" in text
 
 
@@ -213,7 +213,7 @@ def test_what_was_refused_elsewhere_must_be_fixed_and_nobody_tries_a_worse_furth
     write_days(tmp_path, "clean", [apply(address="aws_vpc.a")])
     upgrade = Upgrade(tfstats.load(tmp_path), "aws", "5", "6")
     risks = rows(upgrade.review.at_risk.query("workspace == 'next'"), "attribute", "evidence")
-    assert risks == [("vpc", forecast.REFUSED), ("size", forecast.WARNED)]
+    assert risks == [("vpc", evidence.REFUSED), ("size", evidence.WARNED)]
     assert (upgrade.review.verdict, len(upgrade.canaries)) == ("worse", 0)
 
 

@@ -1,4 +1,4 @@
-"""The advice on a dependency pull request, from its plans and the workspaces' history."""
+"""The advice on a dependency pull request, from its plans and main's."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from logbook import (
     refusal,
     rows,
     write,
-    write_days,
+    write_jobs,
 )
 from upgrades import (
     FAIL_NEW,
@@ -34,7 +34,8 @@ from upgrades import (
 
 import tfstats
 from tfstats.analysis.known_issues import read_known_issues
-from tfstats.reports.upgrade.pull_request import judge
+from tfstats.history import tables_of
+from tfstats.upgrade.pull_request import judge
 
 pytestmark = pytest.mark.slow
 
@@ -73,13 +74,25 @@ def written(folder, plans, history):
     for name, text in plans.items():
         write(folder, f"plans/{name}/plan.log", text, workspace=name)
     for name, logs in history.items():
-        write_days(folder / "history", name, logs)
+        write_jobs(folder / "history", name, logs)
     return folder / "plans", folder / "history"
 
 
 def judged(folder, plans, history, changelog=None, issues=None):
-    loaded = map(tfstats.load, written(folder, plans, history))
-    return judge(*loaded, changelog, read_known_issues(issues))
+    fresh, past = map(tfstats.load, written(folder, plans, history))
+    return judge(fresh, None, past, changelog, read_known_issues(issues))
+
+
+def against_base(folder, plans, base):
+    """The review of some files, by their paths, against others."""
+    for side, files in (("plans", plans), ("base", base)):
+        for name, text in files.items():
+            write(folder / side, name, text)
+    return judge(tfstats.load(folder / "plans"), tfstats.load(folder / "base"), None, None, [])
+
+
+def grounds(found):
+    return [ground.name for workspace in found.workspaces for ground in workspace.grounds]
 
 
 def advice_on(folder, plans="plans", history="history"):
@@ -106,101 +119,145 @@ def test_the_recorded_major_upgrade_holds_on_exactly_the_refused():
 def test_the_recorded_pull_request_on_opentofu():
     assert advice_on(HISTORIES / "opentofu-pull-request") == [
         ("module.naming", "1.0.0", "2.0.0", "hold", ("prod/site", "staging/site")),
+        ("hashicorp/null", "3.2.1", "3.2.4", "check", ("prod/hooks",)),  # its applies show no keys
         ("engine", "terraform 1.5.7", "opentofu 1.11.5", "merge", ()),
-        ("hashicorp/null", "3.2.1", "3.2.4", "merge", ()),
         ("hashicorp/random", "3.1.0", "3.8.1", "merge", ()),
         ("hashicorp/tls", "3.1.0", "4.2.1", "merge", ()),
     ]
+
+
+CASES = sorted(HISTORIES.glob("pull-requests/*/truth.json"))
+ALWAYS = replacing(attribute="at").replace("-> 2", "-> (known after apply)")
+ALWAYS_APPLIED = replacing(attribute="at", applied=True).replace("-> 2", "-> (known after apply)")
+TAINTED = replacing(verb="is tainted, so must be replaced")
+OLD_CLEAN, OLD_WOULD = init() + NO_CHANGES, init() + replacing()
+UPDATE_IN_JSON = "aws_instance.web: Plan to update\nPlan: 0 to add, 1 to change, 0 to destroy.\n"
+
+
+@pytest.mark.parametrize("truth", CASES, ids=lambda path: path.parent.name)
+def test_a_recorded_pull_request_of_each_kind(truth):
+    labels, case = json.loads(truth.read_text()), truth.parent
+    plans, fair = tfstats.load(case / "plans"), {labels["advice"], *labels["also_fair"]}
+    if (case / "base").exists():
+        base = tfstats.load(case / "base")
+        assert tfstats.review_plans(plans, base=base).attrs["advice"] == labels["advice"]
+    # A history cannot always show that a change is harmless.
+    if case.name in ("ok-json", "ok-pending-change"):
+        fair = {"check"}
+    assert tfstats.review_plans(plans, tfstats.load(case / "history")).attrs["advice"] in fair
+
+
+@pytest.mark.parametrize(
+    ("base", "now", "advice", "ground"),
+    [
+        (OLD_CLEAN, CLEAN, "merge", None),
+        (OLD_WOULD, CLEAN, "merge", None),
+        (OLD_WOULD, WOULD, "merge", None),
+        (DRIFT, PLANNED, "merge", None),
+        (init() + refusal(), CLEAN, "merge", None),
+        (OLD_CLEAN, REFUSED, "hold", "fails"),
+        (OLD_CLEAN, DENIED, "hold", "fails"),
+        (init() + refusal(), REFUSED + refusal("other"), "hold", "fails"),
+        (init() + LOCKED, REFUSED, "hold", "fails"),
+        (OLD_CLEAN, WOULD, "hold", "destroys"),
+        (init() + LOCKED, WOULD, "hold", "destroys"),
+        (OLD_WOULD, init(NEW) + replacing(attribute="zone"), "hold", "destroys"),
+        (init() + TAINTED, WOULD, "hold", "destroys"),
+        (init() + refusal(), REFUSED, "check", "fails_as_main"),
+        (OLD_CLEAN, init(NEW) + LOCKED, "check", "outage"),
+        (OLD_CLEAN, CUT_OFF, "check", "cut_short"),
+        (OLD_CLEAN, init(NEW), "check", "cut_short"),
+        (OLD_CLEAN, TARGETED, "check", "partial"),
+        (OLD_CLEAN, PLANNED, "check", "changes"),
+        (DRIFT, PLANNED.replace("size", "zone"), "check", "changes"),
+        (init() + UPDATE_IN_JSON, init(NEW) + UPDATE_IN_JSON, "check", "unsure"),
+        (
+            OLD_CLEAN,
+            init(NEW) + "Plan: 1 to add, 0 to change, 1 to destroy.\n",
+            "check",
+            "unlisted",
+        ),
+    ],
+)
+def test_one_plan_against_its_base_beside_a_clean_one(tmp_path, base, now, advice, ground):
+    plans = {"prod/plan.log": now, "staging/plan.log": CLEAN}
+    found = against_base(tmp_path, plans, {"prod/plan.log": base, "staging/plan.log": OLD_CLEAN})
+    assert (found.advice, grounds(found)) == (advice, [ground] if ground else [])
+    assert [upgrade.advice for upgrade in found.upgrades] == [advice]
+    assert all(row["reason"] for row in found.to_dict()["workspaces"])
+
+
+@pytest.mark.parametrize(
+    ("plans", "base", "advice"),
+    [
+        ({"b/p.log": CLEAN}, {"a/p.log": OLD_CLEAN, "b/p.log": OLD_CLEAN}, "check"),
+        ({"a/p.log": "", "b/p.log": CLEAN}, {"b/p.log": OLD_CLEAN}, "check"),
+        ({"a/p.log": "The runner was killed.\n"}, {"a/p.log": OLD_CLEAN}, "check"),
+        ({"a.log": WOULD, "b.log": CLEAN}, {"a.log": OLD_CLEAN, "b.log": OLD_WOULD}, "hold"),
+        ({"a.log": WOULD, "b.log": CLEAN}, {"a.log": OLD_WOULD, "b.log": OLD_CLEAN}, "merge"),
+        ({"a.log": WOULD, "b.log": WOULD}, {"a.log": OLD_WOULD, "b.log": OLD_CLEAN}, "check"),
+        ({"a.log": init(NEW), "b.log": CLEAN}, {"b.log": OLD_CLEAN}, "check"),
+        ({"a/init.log": init(NEW), "a/plan.log": NO_CHANGES}, {"a/plan.log": OLD_CLEAN}, "merge"),
+        ({"all.log": WOULD + CLEAN}, {"main.log": OLD_CLEAN + OLD_WOULD}, "hold"),
+        (
+            {"1.log": f"+ cd a\n{WOULD}+ cd b\n{CLEAN}"},
+            {"0.log": f"+ cd b\n{OLD_CLEAN}+ cd a\n{OLD_WOULD}"},
+            "merge",
+        ),
+        ({"new/p.log": CLEAN}, {"old/p.log": OLD_CLEAN}, "check"),
+        ({"all.log": CLEAN}, {"all.log": OLD_CLEAN + OLD_CLEAN}, "check"),
+        ({"a/2026-04-01.log": WOULD, "a/2026-04-02.log": CLEAN}, {"a/p.log": OLD_CLEAN}, "hold"),
+        ({"a/p.log": CLEAN, "new/p.log": WOULD}, {"a/p.log": OLD_CLEAN}, "hold"),
+    ],
+)
+def test_no_plan_is_dropped_whatever_it_shares(tmp_path, plans, base, advice):
+    assert against_base(tmp_path, plans, base).advice == advice
 
 
 @pytest.mark.parametrize(
     ("before", "now", "advice", "ground"),
     [
         (QUIET, CLEAN, "merge", None),
-        (QUIET, REFUSED, "hold", "refused"),
-        (QUIET, WOULD, "hold", "replaces"),
-        (QUIET, PLANNED, "check", "updates"),
-        (QUIET, DENIED, "check", "failed"),  # the new version may need a new permission
-        (
-            QUIET,
-            init(NEW) + "Plan: 1 to add, 0 to change, 1 to destroy.\n" + SAVED,
-            "check",
-            "unlisted",
-        ),
-        (QUIET, init(NEW) + replacing(verb="is tainted, so must be replaced"), "check", "updates"),
-        (QUIET, plan() + SAVED, "check", "no_version"),
-        (QUIET, CUT_OFF, "merge", None),  # the other plan speaks for it
-        (QUIET, init(NEW) + LOCKED, "merge", None),
+        ([], CLEAN, "merge", None),
+        ([], WOULD, "hold", "destroys"),
+        ([PASS, (OLD_WOULD, "schedule")], WOULD, "merge", None),
+        ([(OLD_WOULD, "schedule"), PASS], WOULD, "hold", "destroys"),
+        ([PASS, (OLD_WOULD, "pull_request")], WOULD, "hold", "destroys"),
+        ([PASS, OLD_WOULD], WOULD, "check", "repeats"),  # which may be a draft
         ([PASS, DRIFT], PLANNED, "merge", None),
-        ([PASS, FAIL], PLANNED, "merge", None),  # the failed apply left it waiting
-        ([PASS, init() + refusal()], REFUSED, "merge", None),
-        ([DID_ON_OLD] * 2, WOULD, "merge", None),
-        ([DID_ON_OLD] * 2, init(NEW) + replacing(attribute="zone"), "hold", "replaces"),
-        ([PASS, DID_ON_OLD], WOULD, "hold", "replaces"),  # done once, for an edit
-        ([DID_ON_OLD, DID_ON_OLD, PASS], WOULD, "hold", "replaces"),
-        ([PASS, WOULD], WOULD, "hold", "replaces"),  # the history has this pull request's last plan
-        ([init() + NO_CHANGES, WOULD], WOULD, "hold", "replaces"),  # and no apply at all
-        ([PASS, init("5.90.0") + replacing()], WOULD, "hold", "replaces"),  # or another one's
+        ([PASS, WOULD], WOULD, "hold", "destroys"),  # this pull request's own plan
+        ([PASS, (WOULD, "push")], WOULD, "hold", "destroys"),  # likewise
+        ([OLD_CLEAN, WOULD], WOULD, "hold", "destroys"),
+        ([PASS, init("5.90.0") + replacing()], WOULD, "hold", "destroys"),  # another upgrade's
+        ([PASS, init("5.90.0") + plan()], PLANNED, "check", "repeats"),
+        ([init() + ALWAYS_APPLIED], init(NEW) + ALWAYS, "merge", None),
+        ([init() + ALWAYS_APPLIED], WOULD, "hold", "destroys"),
+        ([DID_ON_OLD], WOULD, "check", "repeats"),
+        ([DID_ON_OLD] * 5, WOULD, "check", "repeats"),
+        ([DID_ON_OLD, PASS], WOULD, "hold", "destroys"),
+        ([PASS, init() + refusal()], REFUSED, "check", "fails_as_main"),
         ([PASS, REFUSED, REFUSED, REFUSED], CLEAN, "merge", None),  # fixed since
-        ([PASS, FAIL_NEW, FAIL_NEW, PASS], CLEAN, "hold", "proved_worse"),  # tried, and rolled back
-        ([apply(version=None)], CLEAN, "check", "no_version"),
-        ([], CLEAN, "check", "no_history"),
-        ([PASS, init() + refusal()], REFUSED + refusal("other"), "hold", "refused"),
-        ([PASS, init() + refusal("other") + refusal()], REFUSED, "merge", None),
-        ([PASS, DRIFT], PLANNED.replace("size", "zone"), "check", "updates"),
-        ([PASS] * 3 + [DID_ON_OLD] * 2, WOULD, "hold", "replaces"),  # two edits are no habit
-        ([PASS, init("5.30.0") + replacing(applied=True), DID_ON_OLD], WOULD, "merge", None),
-        ([PASS, init(NEW) + replacing(applied=True), DID_ON_OLD], WOULD, "hold", "replaces"),
-        (
-            [PASS, init() + replacing(verb="is tainted, so must be replaced")],
-            WOULD,
-            "hold",
-            "replaces",
-        ),
     ],
 )
-def test_one_workspace_beside_a_clean_one(tmp_path, before, now, advice, ground):
+def test_the_history_stands_in_for_a_base(tmp_path, before, now, advice, ground):
     found = judged(tmp_path, {"own": now, "fine": CLEAN}, {"own": before, "fine": QUIET})
-    [change] = found.changes
-    assert (found.advice, list(change.grounds)) == (advice, [ground] * bool(ground))
-    assert change.to_dict()["workspaces"] == ("own",) * bool(ground)
+    assert (found.advice, grounds(found)) == (advice, [ground] if ground else [])
 
 
-@pytest.mark.parametrize("now", [CUT_OFF, init(NEW) + LOCKED, init(NEW), TARGETED])
-def test_with_no_whole_plan_there_is_no_merge(tmp_path, now):
-    [change] = judged(tmp_path, {"own": now}, {"own": QUIET}).changes
-    assert (change.advice, list(change.grounds)) == ("check", ["unproven"])
-    assert change.to_dict()["reason"]
+def test_a_version_that_was_tried_and_rolled_back_is_held(tmp_path):
+    found = judged(tmp_path, {"own": CLEAN}, {"own": [PASS, FAIL_NEW, FAIL_NEW, PASS]})
+    assert [ground.name for ground in found.upgrades[0].grounds] == ["proved_worse"]
+    assert found.advice == "hold"
 
 
-@pytest.mark.parametrize(
-    ("plans", "finding"),
-    [
-        ({"own": init() + NO_CHANGES}, "no_change"),
-        ({"other": CLEAN}, "no_match"),
-        ({"own": CLEAN, "fine": init() + replacing()}, "unexplained"),
-        ({"own": CLEAN, "fine": init() + refusal()}, "unexplained"),
-        ({"own": CLEAN, "fine": ""}, "unreadable"),
-        ({"own": CLEAN, "fine": "The runner was killed.\n"}, "unreadable"),
-        ({"own": plan() + SAVED}, "no_version"),
-        ({"own": CLEAN, "new": init("1.0.0", "tls") + NO_CHANGES}, "no_history"),
-        (
-            {
-                "own": CLEAN,
-                "fine": "Terraform v1.11.4\nError: Failed to query available provider packages\n",
-            },
-            "no_version",
-        ),
-    ],
-)
-def test_what_cannot_be_compared_is_said_and_is_no_merge(cli, tmp_path, plans, finding):
-    found = judged(tmp_path, plans, {"own": QUIET, "fine": QUIET})
-    assert (found.advice, list(found.findings)) == ("check", [finding])
-    status, out, _ = cli(
-        "review", tmp_path / "plans", "--history", tmp_path / "history", "--fail-on", "check"
-    )
-    assert status == 1
-    assert found.to_dict()["notes"][0].replace("`", "") in out
+def test_a_plan_document_keeps_no_value(cli):
+    case = HISTORIES / "pull-requests/bad-show-json"
+    [document] = (case / "plans").rglob("*.json")
+    values = json.loads(document.read_text())["resource_changes"][0]["change"]["before"]
+    _, out, _ = cli("review", case / "plans", "--base", case / "base", "--json")
+    tables = "".join(table.to_csv() for table in tables_of(tfstats.load(document)).values())
+    assert json.loads(out)["workspaces"][0]["destroyed"] == 1
+    assert values["hex"] not in out + tables
 
 
 @pytest.mark.parametrize(
@@ -213,21 +270,14 @@ def test_what_cannot_be_compared_is_said_and_is_no_merge(cli, tmp_path, plans, f
 )
 def test_how_the_version_has_fared_elsewhere(tmp_path, elsewhere, advice, states):
     history = dict.fromkeys("abc", [apply(version="5.30.0")] * 15 + elsewhere) | {"own": QUIET}
-    [change] = judged(tmp_path, {"own": CLEAN}, history).changes
-    assert (change.advice, change.findings["elsewhere"]) == (advice, states)
-
-
-@pytest.mark.parametrize(("more", "advice"), [("", "merge"), (refusal("other"), "check")])
-def test_an_old_refusal_hides_no_new_one_where_no_version_moves(tmp_path, more, advice):
-    refused = init() + refusal()
-    plans, history = {"own": CLEAN, "old": refused + more}, {"own": QUIET, "old": [PASS, refused]}
-    assert judged(tmp_path, plans, history).advice == advice
+    [change] = judged(tmp_path, {"own": CLEAN}, history).upgrades
+    assert (change.advice, change.elsewhere) == (advice, states)
 
 
 def test_workspaces_stuck_on_a_version_between_count(tmp_path):
     history = dict.fromkeys("abc", [PASS] * 5 + [REFUSED] * 3) | {"own": QUIET}
-    [change] = judged(tmp_path, {"own": init("6.0.1") + NO_CHANGES}, history).changes
-    assert (change.advice, change.to_dict()["workspaces"]) == ("hold", ("a", "b", "c"))
+    [change] = judged(tmp_path, {"own": init("6.0.1") + NO_CHANGES}, history).to_dict()["changes"]
+    assert (change["advice"], change["workspaces"]) == ("hold", ("a", "b", "c"))
 
 
 def test_a_crash_holds_only_the_provider_that_it_names(tmp_path):
@@ -236,7 +286,7 @@ def test_a_crash_holds_only_the_provider_that_it_names(tmp_path):
     found = judged(
         tmp_path, {"own": init(NEW) + installed("null", "3.1.0") + crash}, {"own": [before]}
     )
-    assert [change.advice for change in found.changes] == ["hold", "check"]
+    assert [change.advice for change in found.upgrades] == ["hold", "check"]
 
 
 def test_what_follows_from_a_replacement_is_not_another_providers_doing(tmp_path):
@@ -244,7 +294,7 @@ def test_what_follows_from_a_replacement_is_not_another_providers_doing(tmp_path
     now = init(NEW) + installed("null", "3.1.0") + installed("local", "2.0.0")
     now += plan("aws_instance.web", "local_file.hosts", verb="must be replaced") + SAVED
     found = judged(tmp_path, {"own": now}, {"own": [before]})
-    assert [change.advice for change in found.changes] == ["hold", "merge"]
+    assert [change.advice for change in found.upgrades] == ["hold", "merge"]
 
 
 def test_a_refusal_that_either_may_explain_holds_both(tmp_path):
@@ -252,18 +302,8 @@ def test_a_refusal_that_either_may_explain_holds_both(tmp_path):
     found = judged(
         tmp_path, {"own": module("2.0.0") + init(NEW) + inside}, {"own": [module("1.0.0") + PASS]}
     )
-    rivals = [(it.advice, it.findings["refused"][0]["rivals"]) for it in found.changes]
+    rivals = [(each.advice, list(each.grounds[0].rivals)) for each in found.upgrades]
     assert rivals == [("hold", ["module.service"]), ("hold", ["hashicorp/aws"])]
-
-
-@pytest.mark.parametrize(
-    ("dates", "advice"), [(("2026-04-01", "2026-04-02"), "merge"), (("1", "2"), "hold")]
-)
-def test_only_a_plan_known_to_be_later_overtakes_another(tmp_path, dates, advice):
-    write_days(tmp_path / "history", "own", QUIET)
-    for name, text in zip(dates, (WOULD, CLEAN), strict=True):
-        write(tmp_path, f"plans/own/{name}.log", text, workspace="own")
-    assert advice_on(tmp_path)[0][3] == advice
 
 
 def test_workspaces_that_come_from_different_versions_share_a_row(tmp_path):
@@ -281,13 +321,14 @@ def test_notes_warnings_and_known_issues(tmp_path):
     }
     plans = {"eip": CLEAN, "vpc": CLEAN, "web": CLEAN + deprecation("size", "aws_instance")}
     found = judged(tmp_path, plans, history, changelog, issues)
-    [change] = found.changes
-    concerned = {name: [row["workspace"] for row in own] for name, own in change.grounds.items()}
-    assert (change.advice, concerned) == ("check", {"breaking": ["eip"], "known_issue": ["vpc"]})
-    assert [name.split()[0] for name in found.findings["may_fix"]] == ["aws_instance.ami"]
-    assert [row["attribute"] for row in found.findings["deprecated"]] == ["size"]
-    assert len(found.to_dict()["notes"]) == 2
-    assert change.to_dict()["reason"]
+    [change] = found.upgrades
+    assert (change.advice, [ground.workspace for ground in change.grounds]) == (
+        "check",
+        ["eip", "vpc"],
+    )
+    assert [name.split()[0] for name in change.may_fix] == ["aws_instance.ami"]
+    assert [row["attribute"] for row in found.new_warnings] == ["size"]
+    assert len(found.notes) == 2
 
 
 def test_the_comment_on_the_recorded_pull_request(cli):
@@ -315,4 +356,5 @@ def test_the_comment_keeps_log_text_as_text_and_within_githubs_limit(cli, tmp_pa
         write(tmp_path, f"history/{number}.log", PASS, workspace=name)
     _, out, _ = cli("review", tmp_path / "plans", "--history", tmp_path / "history", "--markdown")
     assert 1_000 < len(out) < 65_536
+    assert out.count("| hold |") == 200
     assert not re.search(r"@|#|<img|<b>|\]\(", re.sub(r"`[^`\n]*`", "", out))

@@ -35,13 +35,13 @@ CLEAN = init(NEW) + NO_CHANGES
         ([WOULD, WOULD_ON_OLD], "no_worse", False),
         ([WOULD_ON_OLD, WOULD], "no_worse", False),  # drift
         ([*[DID_ON_OLD] * 3, DID], "no_worse", False),  # in every run
-        ([DID_ON_OLD, DID_ON_OLD, DID], "not_enough_evidence", True),  # two edits are no habit
+        ([DID_ON_OLD, *[init() + NO_CHANGES] * 9, DID], "no_worse", False),  # whatever lies between
         (
             [*[DID_ON_OLD] * 3, init(NEW) + replacing(attribute="zone")],
             "not_enough_evidence",
             True,
         ),
-        ([DID_ON_OLD, WOULD], "not_enough_evidence", True),  # that was done once and for all
+        ([DID_ON_OLD, WOULD], "no_worse", False),  # by the same key
         ([*[DID_ON_OLD, PASS] * 6, WOULD], "no_worse", False),  # a habit
         ([CLEAN, DID, PASS_NEW], "no_worse", False),  # ordinary work, after a clean plan
         ([CLEAN, WOULD], "not_enough_evidence", True),  # the old version may have updated it
@@ -92,10 +92,10 @@ def test_the_recorded_pull_request_blames_each_provider_for_its_own():
     for file, line, address in rows(random.replacements, "file", "line", "address"):
         assert address in (HISTORIES / file).read_text().splitlines()[line - 1]
     assert list(tls.broken["workspace"]) == ["prod/certs"]
-    assert (len(null.broken), len(null.replacements), null.findings["anothers"]) == (
+    assert (len(null.broken), len(null.replacements), "others_fault" in null.findings) == (
         0,
         0,
-        ["prod/certs"],
+        True,
     )
     as_json = json.loads(json.dumps(random.to_dict(), allow_nan=False))
     assert (len(as_json["replacements"]), len(as_json["rollout"])) == (2, len(random.rollout))

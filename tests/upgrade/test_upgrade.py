@@ -17,7 +17,7 @@ from logbook import (
 import tfstats
 from tfstats import TfstatsError
 from tfstats.pages import Investigation, Upgrade
-from tfstats.reports.upgrade.sides import subject_in
+from tfstats.upgrade.subject import subject_in
 
 pytestmark = pytest.mark.slow
 
@@ -111,7 +111,7 @@ def test_what_changed_across_an_upgrade(tmp_path):
     assert rows(upgrade.other_errors, "summary", "old_runs", "new_runs") == [
         ("Unsupported argument", 0, 1)
     ]
-    assert upgrade.review.findings["lockstep"] == ["engine"]
+    assert upgrade.findings.notes.lockstep == ["engine"]
 
 
 def test_5_10_is_never_5_1(tmp_path):

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from dataclasses import fields, replace
 
 import pytest
 from logbook import (
@@ -34,15 +35,21 @@ from upgrades import (
     REFUSED,
     review_with,
     states,
+    upgrade_with,
 )
 
 import tfstats
 from benchmarks import hard_fleets, small_fleets
 from benchmarks.simulated import PROVIDER, as_history, write_logs
+from tfstats import templates
 from tfstats.pages import Upgrade, table
-from tfstats.reports.upgrade import verdict
+from tfstats.upgrade import verdict
 
 pytestmark = pytest.mark.slow
+
+
+def unexplained(upgrade, field):
+    return {getattr(run, field) for run in upgrade.findings.doubts.unexplained}
 
 
 @pytest.mark.parametrize(
@@ -58,8 +65,8 @@ pytestmark = pytest.mark.slow
         ([BOOM, IDLE], "no_worse", False),  # one failure, which left its retry nothing to do
         ([BOOM, IDLE, BOOM], "not_enough_evidence", True),
         ([IDLE, HUNG, HUNG], "not_enough_evidence", False),
-        ([PASS_NEW, *[BOOM] * 6], "worse", True),
-        ([PASS_NEW, *[BOOM] * 4], "not_enough_evidence", False),  # too short to blame it for
+        ([PASS_NEW, *[BOOM] * 6], "not_enough_evidence", False),  # it had got through
+        ([PASS_NEW, *[BOOM.replace(NEW, "6.1.0")] * 6], "not_enough_evidence", False),
         ([PLANNED, BOOM, BOOM, BOOM, REFUSED], "worse", True),  # nor does a later failed plan
         ([BOOM], "not_enough_evidence", True),  # may be chance, but is no green
         ([refusal()], "not_enough_evidence", False),  # its log gives no version
@@ -81,7 +88,7 @@ def test_a_stopped_workspace(tmp_path, own, verdict, is_broken):
 def test_one_crash_on_the_old_version_does_not_excuse_many(tmp_path, crashes, is_doubt):
     old, new = (text.replace("boom", "Plugin did not respond") for text in (OTHER_ERROR, BOOM))
     review = review_with(tmp_path, old, PASS, PASS_NEW, *[new, PASS_NEW] * crashes)
-    assert ("crashed" in review.findings, review.verdict != "no_worse") == (is_doubt, is_doubt)
+    assert ("unexplained" in review.findings, review.verdict != "no_worse") == (is_doubt, is_doubt)
 
 
 def test_passing_on_one_new_version_does_not_excuse_the_next(tmp_path):
@@ -92,7 +99,7 @@ def test_passing_on_one_new_version_does_not_excuse_the_next(tmp_path):
 def test_a_workspace_that_fails_after_getting_through_is_named(tmp_path):
     review = review_with(tmp_path, PASS_NEW, BOOM, BOOM)
     assert review.broken.empty
-    assert review.findings["still_failing"] == ["own"]
+    assert review.findings == ["still_failing"]
     assert (states(review)["own"], len(review.warnings)) == ("troubled", 1)
 
 
@@ -109,9 +116,9 @@ def test_invalid_plans_that_retries_get_past_rule_out_a_green(tmp_path):
         'Provider "registry.terraform.io/hashicorp/aws" planned an invalid value for '
         "aws_instance.web.ami: planned value cty.True does not match config value cty.False.",
     )
-    review = review_with(tmp_path, others=[PASS] * 30 + [PASS_NEW, invalid, PASS_NEW] * 15)
-    assert review.verdict == "not_enough_evidence"
-    assert review.findings["errors_rose"] == ["aws_instance.ami: invalid plan"]
+    upgrade = upgrade_with(tmp_path, others=[PASS] * 30 + [PASS_NEW, invalid, PASS_NEW] * 15)
+    assert upgrade.review.verdict == "not_enough_evidence"
+    assert unexplained(upgrade, "summary") == {"aws_instance.ami: invalid plan"}
 
 
 def test_failures_that_lost_their_version_are_neither_better_nor_gone(tmp_path):
@@ -120,15 +127,15 @@ def test_failures_that_lost_their_version_are_neither_better_nor_gone(tmp_path):
         write_days(tmp_path, name, logs)
     upgrade = Upgrade(tfstats.load(tmp_path), "aws", "5", "6")
     assert upgrade.review.verdict == "not_enough_evidence"
-    assert upgrade.review.findings["unversioned_failures"] == 36
+    assert len(unexplained(upgrade, "run_id")) == 36
     assert upgrade.problems["status"].tolist() == ["untested"]
 
 
 def test_another_providers_new_failures_rule_out_a_green(tmp_path):
     other = init(NEW) + plan("kubernetes_secret.a") + final_plan(address="kubernetes_secret.a")
-    review = review_with(tmp_path, others=[PASS] * 30 + [PASS_NEW, other, PASS_NEW] * 15)
-    assert review.verdict == "not_enough_evidence"
-    assert review.findings["errors_rose"][0].startswith("kubernetes_secret.ami")
+    upgrade = upgrade_with(tmp_path, others=[PASS] * 30 + [PASS_NEW, other, PASS_NEW] * 15)
+    assert upgrade.review.verdict == "not_enough_evidence"
+    assert unexplained(upgrade, "resource_type") == {"kubernetes_secret"}
 
 
 @pytest.mark.parametrize(
@@ -142,9 +149,9 @@ def test_another_providers_new_failures_rule_out_a_green(tmp_path):
 )
 def test_a_workspace_that_has_only_failed_under_a_new_name(tmp_path, renamed, verdict):
     write_days(tmp_path, "renamed", renamed, "2026-04-02")
-    review = review_with(tmp_path)
-    assert (review.verdict, len(review.broken)) == (verdict, 0)
-    assert review.findings.get("kept_failing", []) == ["renamed"] * (verdict != "no_worse")
+    upgrade = upgrade_with(tmp_path)
+    assert (upgrade.review.verdict, len(upgrade.review.broken)) == (verdict, 0)
+    assert list(unexplained(upgrade, "workspace")) == ["renamed"] * (verdict != "no_worse")
 
 
 @pytest.mark.parametrize(
@@ -170,8 +177,9 @@ def test_a_problem_that_went_out_of_sight_has_not_stopped(tmp_path, afterwards, 
 
 def test_a_forecast_does_not_hide_a_failure_of_no_version(tmp_path):
     write_days(tmp_path, "a", [PASS, PASS, refusal()])
-    review = tfstats.review_upgrade(tfstats.load(tmp_path), "aws", "5", "6")
-    assert (review.findings["failing_unversioned"], review.more_new_applies) == (["a"], None)
+    upgrade = Upgrade(tfstats.load(tmp_path), "aws", "5", "6")
+    assert (unexplained(upgrade, "workspace"), upgrade.review.more_new_applies) == ({"a"}, None)
+    assert rows(upgrade.fix_first, "workspaces") == [(("a",),)]
 
 
 def test_one_refusal_in_a_fleet_that_makes_typos_is_not_blamed(tmp_path):
@@ -210,9 +218,12 @@ def test_a_provider_of_data_sources_is_judged_by_its_plans(tmp_path):
 
     write_days(tmp_path, "a", [reading("2.0.0"), reading("3.0.0")])
     write_days(tmp_path, "b", [reading("2.0.0")])
-    review = tfstats.review_upgrade(tfstats.load(tmp_path), "http", "2", "3")
-    assert (review.verdict, review.more_new_applies) == ("not_enough_evidence", None)
-    assert review.findings["plans_awaited"] == ["b"]
+    upgrade = Upgrade(tfstats.load(tmp_path), "http", "2", "3")
+    assert (upgrade.review.verdict, upgrade.review.more_new_applies) == (
+        "not_enough_evidence",
+        None,
+    )
+    assert upgrade.findings.gaps.plans_awaited == ["b"]
     write_days(tmp_path, "b", [reading("3.0.0")], first="2026-04-01")
     assert tfstats.review_upgrade(tfstats.load(tmp_path), "http", "2", "3").verdict == "no_worse"
 
@@ -222,10 +233,10 @@ def test_the_layout_that_the_page_offers_joins_pull_requests(tmp_path):
         for name in "ab":
             log = PASS if day < 15 else PASS_NEW
             write(tmp_path, f"{name}-pr-{day}/2026-03-{day:02}.log", log)
-    apart = tfstats.review_upgrade(tfstats.load(tmp_path), "aws", "5", "6")
-    layout = apart.findings["confounded"]
+    apart = Upgrade(tfstats.load(tmp_path), "aws", "5", "6")
+    layout = apart.findings.gaps.confounded
     joined = tfstats.review_upgrade(tfstats.load(tmp_path, layout=layout), "aws", "5", "6")
-    assert (apart.confounded, joined.effect.workspaces) == (True, 2)
+    assert (apart.review.confounded, joined.effect.workspaces) == (True, 2)
 
 
 def test_the_recorded_upgrade_names_exactly_its_broken_workspaces(tmp_path):
@@ -255,7 +266,9 @@ def test_the_recorded_upgrade_names_exactly_its_broken_workspaces(tmp_path):
 
 def test_the_layout_that_is_offered_joins_before_and_after():
     folder = HISTORIES / "aws-5-to-6"
-    layout = tfstats.review_upgrade(tfstats.load(folder), "aws", "5", "6").findings["confounded"]
+    apart = Upgrade(tfstats.load(folder), "aws", "5", "6")
+    assert (apart.headline, len(apart.fix_first), len(apart.canaries)) == ("join_workspaces", 0, 0)
+    layout = apart.findings.gaps.confounded
     joined = tfstats.review_upgrade(tfstats.load(folder, layout=layout), "aws", "5", "6")
     assert (joined.verdict, len(joined.broken)) == ("worse", 6)
 
@@ -263,7 +276,7 @@ def test_the_layout_that_is_offered_joins_before_and_after():
 @pytest.mark.parametrize(
     ("scenario", "answer", "finding"),
     [
-        ("same-unknown-workspace", "not_enough_evidence", "mingled"),
+        ("same-unknown-workspace", "not_enough_evidence", "ambiguous_workspaces"),
         ("untried-type", "not_enough_evidence", "untried_types"),
         ("same-ephemeral", "no_worse", "one_offs"),
         ("same-began-midway", "no_worse", "set_aside"),
@@ -278,20 +291,51 @@ def test_the_review_says_why(scenario, answer, finding):
 
 
 @pytest.mark.parametrize(
-    ("names", "answer"),
+    ("group", "answer"),
     [
-        *(([name, "failures_fell"], "worse") for name in verdict.PROOFS),
-        *(
-            ([name, "failures_fell"], "not_enough_evidence")
-            for name in verdict.DOUBTS + verdict.GAPS
-        ),
-        *(([name], "no_worse") for name in verdict.NOTES),
-        (["tripling_possible"], "not_enough_evidence"),
-        (["tripling_possible", "failures_fell"], "better"),
+        ("proofs", "worse"),
+        ("doubts", "not_enough_evidence"),
+        ("gaps", "not_enough_evidence"),
+        ("notes", "better"),
     ],
 )
-def test_each_rule_by_name(names, answer):
-    assert verdict.decide(dict.fromkeys(names, True))[0] == answer
+def test_what_each_finding_does_to_good_news(group, answer):
+    good = verdict.Findings(trend=verdict.Trend(failures_fell=True, tripling_possible=True))
+    for field in fields(getattr(good, group)):
+        found = replace(getattr(good, group), **{field.name: True})
+        assert verdict.decide(replace(good, **{group: found})).name == answer
+        assert hasattr(templates.module("verdict"), field.name)
+
+
+@pytest.mark.parametrize(
+    ("subject", "answer"),
+    [
+        (("module.service", "1.4", "1.5"), "worse"),
+        (("example/flaky", "1.2.3", "1.3.0"), "worse"),
+        (("null", "3.2.1", "3.2.4"), "not_enough_evidence"),
+    ],
+)
+def test_the_recorded_pipelines_rollouts(pipeline, subject, answer):
+    upgrade = Upgrade(pipeline, *subject)
+    assert upgrade.review.verdict == answer
+    assert upgrade.review.replacements.empty
+    assert "stale" not in upgrade.other_errors.to_csv() + upgrade.review.reason
+    if subject[0] == "null":
+        assert upgrade.findings.doubts == verdict.Doubts([], [], [], [], [])
+
+
+def test_state_that_cannot_be_read_is_a_refusal():
+    review = tfstats.review_upgrade(tfstats.load(HISTORIES / "downgrade"), "random", "3.4", "3.1")
+    assert (review.verdict, list(review.broken["blamed"])) == ("worse", [True])
+
+
+def test_a_version_between_is_not_the_new_one_and_no_canary_is_failing(sample):
+    rollout = tfstats.review_upgrade(sample, "engine", "1.11", "1.15").rollout
+    tried = rollout.query("state in ['troubled', 'applied']")["workspace"]
+    assert list(tried) == ["sandbox/playground", "sandbox/trial"]
+    canaries = Upgrade(sample, "engine", "terraform", "opentofu").canaries
+    assert len(canaries)
+    assert "prod/bastion" not in canaries.to_csv()
 
 
 def test_no_tolerance_turns_a_worse_green(tmp_path):
@@ -309,7 +353,7 @@ def test_a_small_fleets_tables_give_what_its_logs_would(tmp_path, scenario):
         tfstats.review_upgrade(history, PROVIDER, "5", "6")
         for history in (tfstats.load(tmp_path), as_history(fleet))
     )
-    assert from_logs.findings.keys() == from_tables.findings.keys()
+    assert from_logs.findings == from_tables.findings
     assert from_logs.rollout.equals(from_tables.rollout)
 
 

@@ -3,6 +3,7 @@
 from logbook import COMPLETE, OTHER_ERROR, PASS, SAVED, apply, init, plan, refusal, write_days
 
 import tfstats
+from tfstats.pages import Upgrade
 
 OLD, NEW, WEB = "5.40.0", "6.0.0", "aws_instance.web"
 PASS_NEW, FAIL_NEW = apply(False, NEW), apply(True, NEW)
@@ -50,22 +51,28 @@ def module(version, name="service"):
 
 
 def review_with(folder, *own, others=None):
-    """The review of four healthy workspaces, and of one that runs `own` after ten good applies."""
+    return upgrade_with(folder, *own, others=others).review
+
+
+def review_of(folder, workspaces, *subject):
+    return upgrade_of(folder, workspaces, *subject).review
+
+
+def upgrade_with(folder, *own, others=None):
+    """The upgrade of four healthy workspaces, and of one that runs `own` after ten good applies."""
     fleet = folder / "others" if others else folder.with_name("healthy")  # which tests share
     for number in range(0 if fleet.exists() else 4):
         write_days(fleet, f"ws{number}", others or [PASS] * 30 + [PASS_NEW] * 30)
     write_days(folder, "own", [PASS] * 10 + list(own))
     history = tfstats.load([folder] if others else [folder, fleet])
-    return tfstats.review_upgrade(history, "aws", "5", "6", tolerance=0.05)
+    return Upgrade(history, "aws", "5", "6", tolerance=0.05)
 
 
-def review_of(folder, workspaces, *subject):
-    """The review of some workspaces, each of which makes one of its runs a day."""
+def upgrade_of(folder, workspaces, *subject):
+    """The upgrade of some workspaces, each of which makes one of its runs a day."""
     for name, logs in workspaces.items():
         write_days(folder, name, logs)
-    return tfstats.review_upgrade(
-        tfstats.load(folder), *subject or ("aws", "5", "6"), tolerance=0.05
-    )
+    return Upgrade(tfstats.load(folder), *subject or ("aws", "5", "6"), tolerance=0.05)
 
 
 def states(review):

@@ -73,7 +73,7 @@ def chance_of_as_many(seen: ArrayLike, expected: ArrayLike) -> Floats:
 class Comparison:
     """Rates are episodes begun per apply that was not a retry."""
 
-    workspaces: int  # on both sides; with none, the rates are pooled and the test says nothing
+    workspaces: int  # on both sides; with none, the rates are pooled
     old_episodes: int
     old_trials: int
     new_episodes: int
@@ -82,12 +82,16 @@ class Comparison:
     new_rate: float
     low: float
     high: float
-    p_higher: float
-    p_lower: float
 
     @property
     def rise(self) -> float:
         return self.new_rate - self.old_rate
+
+
+@dataclass(frozen=True)
+class ExactTest:
+    p_higher: float
+    p_lower: float
 
     @property
     def direction(self) -> str | None:
@@ -98,23 +102,18 @@ class Comparison:
 
 def compare(counts: pd.DataFrame) -> Comparison:
     """The two sides of an `episodes.tally`, with each workspace compared with itself."""
-    paired = counts[(counts["old_trials"] > 0) & (counts["new_trials"] > 0)]
-    strata = paired if len(paired) else pooled(counts)
-    x_old, n_old, x_new, n_new = (
-        strata[column].to_numpy(int)
-        for column in ("old_episodes", "old_trials", "new_episodes", "new_trials")
-    )
+    paired = _paired(counts)
+    x_old, n_old, x_new, n_new = _columns(paired if len(paired) else pooled(counts))
     totals = (int(x_old.sum()), int(n_old.sum()), int(x_new.sum()), int(n_new.sum()))
     if not n_old.all() or not n_new.all():
-        return Comparison(0, *totals, np.nan, np.nan, np.nan, np.nan, 1, 1)
+        return Comparison(0, *totals, np.nan, np.nan, np.nan, np.nan)
     # Mantel-Haenszel weights give both sides the same mix of workspaces.
     weights = n_old * n_new / (n_old + n_new)
     weights /= weights.sum()
     old_rate, new_rate = (min(float(weights @ r), 1) for r in (x_old / n_old, x_new / n_new))
     size_old, size_new = (1 / float((weights**2 / n).sum()) for n in (n_old, n_new))
     interval = rise_interval(old_rate, size_old, new_rate, size_new)
-    p_values = _exact_test(x_old, n_old, x_new, n_new) if len(paired) else (1, 1)
-    return Comparison(len(paired), *totals, old_rate, new_rate, *interval, *p_values)
+    return Comparison(len(paired), *totals, old_rate, new_rate, *interval)
 
 
 def pooled(counts: pd.DataFrame) -> pd.DataFrame:
@@ -122,14 +121,13 @@ def pooled(counts: pd.DataFrame) -> pd.DataFrame:
     return counts.sum().to_frame().T
 
 
-def _exact_test(
-    x_old: np.ndarray, n_old: np.ndarray, x_new: np.ndarray, n_new: np.ndarray
-) -> tuple[float, float]:
-    """The p-values for a higher and for a lower rate, by Fisher's test within workspaces.
+def exact_test(counts: pd.DataFrame) -> ExactTest:
+    """Whether a tally's new side has a higher or a lower rate, by Fisher's test within workspaces.
 
     Given a workspace's total, its share on the new side is hypergeometric, and the sum over
     workspaces is their convolution.
     """
+    x_old, n_old, x_new, n_new = _columns(_paired(counts))
     distribution, seen = np.ones(1), int(x_new.sum())
     for total, old, new in np.column_stack([x_old + x_new, n_old, n_new]).tolist():
         ways = [_log_choose(new, k) + _log_choose(old, total - k) for k in range(total + 1)]
@@ -138,7 +136,17 @@ def _exact_test(
         # Far tails are most of the work, and too small to move any sum.
         first, last = np.flatnonzero(distribution > _NEGLIGIBLE)[[0, -1]]
         distribution, seen = distribution[first : last + 1], seen - first
-    return _p_value(distribution[max(seen, 0) :]), _p_value(distribution[: max(seen + 1, 0)])
+    higher, lower = distribution[max(seen, 0) :], distribution[: max(seen + 1, 0)]
+    return ExactTest(_p_value(higher), _p_value(lower))
+
+
+def _paired(counts: pd.DataFrame) -> pd.DataFrame:
+    return counts[(counts["old_trials"] > 0) & (counts["new_trials"] > 0)]
+
+
+def _columns(counts: pd.DataFrame) -> list[np.ndarray]:
+    names = ("old_episodes", "old_trials", "new_episodes", "new_trials")
+    return [counts[name].to_numpy(int) for name in names]
 
 
 def _log_choose(n: int, k: int) -> float:

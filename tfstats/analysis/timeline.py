@@ -14,7 +14,7 @@ import pandas as pd
 
 from tfstats import schema
 from tfstats.common import ids
-from tfstats.common.formats import KIND_NAMES, subject_of
+from tfstats.common.formats import summary_of
 from tfstats.common.frames import Tables, among, look_up, records
 from tfstats.history import History, narrowing_of, tables_of, trusted_times
 
@@ -227,7 +227,7 @@ def _telling_errors(history: History, failed: pd.DataFrame) -> pd.DataFrame:
     incidents = history.incidents.drop_duplicates("run_id")
     about = ["problem_id", "resource_type", "key_attribute", "kind"]
     summaries = {
-        problem: f"{subject_of(resource_type, attribute)}: {KIND_NAMES[kind]}"
+        problem: summary_of(resource_type, attribute, kind)
         for problem, resource_type, attribute, kind in map(
             dict.values, records(incidents[about].drop_duplicates("problem_id"))
         )

@@ -22,17 +22,23 @@ _HATCHED: dict[str, Any] = {
 _CLEAN: dict[str, Any] = {"facecolor": "white", "edgecolor": "#B8C0CA", "lw": 0.8}
 _THIN: dict[str, Any] = {"facecolor": "white", "edgecolor": style.BLUE, "lw": 1.6}
 _MOST_VERSIONS = 6
-_LINE, _CELL = 0.22, 0.38  # heights in inches, which are also the units of the y axis
+_LINE, _NOTE, _CELL = 0.22, 0.17, 0.38  # heights in inches, which are also the units of the y axis
 
 
 def heat_map(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 10) -> Axes:
     """The Axes of a map of `most` attributes against the versions of their providers.
 
-    The table is by `attribute` and `provider_version`, and perhaps `provider` and `resource_type`.
+    The table is by `attribute` and `provider_version` or `version`, and perhaps `provider` and
+    `resource_type`. A `note` is written beside its attribute.
     A cell that was never tried is hatched, so that it cannot be taken for a zero.
     """
-    groups.require(table, "attribute", "provider_version")
     topic = "By attribute and provider version"
+    if "version" in table and "provider_version" not in table:
+        table, topic = (
+            table.rename(columns={"version": "provider_version"}),
+            "By attribute and version",
+        )
+    groups.require(table, "attribute", "provider_version")
     if table.attrs.get("failures_only"):
         return bars(table, ax, most=most, topic=topic)
     ax = style.prepare(ax)
@@ -77,6 +83,7 @@ def _draw(ax: Axes, blocks: list[pd.DataFrame]) -> float:
     """The height that the blocks took to draw."""
     cells = pd.concat(blocks)
     top_rate = cells.loc[~groups.is_thin(cells), "rate"].max()
+    columns = max(3, *(block["version"].nunique() for block in blocks))
     y, places, names = 0.0, [], []
     for block in blocks:
         if provider := block["block"].iloc[0]:
@@ -84,17 +91,25 @@ def _draw(ax: Axes, blocks: list[pd.DataFrame]) -> float:
             y += _LINE
         versions = block.sort_values("provider_version")["version"].unique()
         for x, version in enumerate(versions):
-            _write(ax, x + 0.48, y + _LINE / 2, style.label(version, 0.65), color=style.MUTED)
+            _write(
+                ax,
+                x + 0.48,
+                y + _LINE / 2,
+                style.label(version, style.NARROW / columns),
+                color=style.MUTED,
+            )
         y += _LINE
         for name, row in block.groupby("row", sort=False):
             places.append(y + _LINE / 2)
             names.append(style.label(name))
+            for note in row["note"].dropna()[:1] if "note" in row else ():
+                y += _NOTE
+                _write(ax, 0, y + _LINE / 2, style.label(note), ha="left", color=style.MUTED)
             by_version = {cell["version"]: cell for cell in records(row)}
             for x, version in enumerate(versions):
                 _draw_cell(ax, x, y + _LINE, by_version.get(version), top_rate)
             y += _LINE + _CELL + 0.04
         y += 0.08
-    columns = max(4, *(block["version"].nunique() for block in blocks))
     ax.set(xlim=(0, columns), ylim=(y, 0), xticks=[])
     style.name_rows(ax, places, names)
     return y

@@ -23,7 +23,7 @@ _RUN_MARKS: dict[str, dict[str, Any]] = {
     "replaces": {"marker": "D", "markersize": 5.5, "color": style.FAILED},
     "failed": {"marker": "X", "markersize": 8, "color": style.FAILED, "markeredgewidth": 0},
 }
-_UPGRADED = "#DCEBF7"
+_SHADES = {"new": "#DCEBF7", "between": "#F3EBD8"}
 _ROLLOUT_ROW_INCHES, _WIDEST_NAME = 0.26, 1.7
 _TITLE = "Each workspace's applies"
 _ROW_INCHES = 0.5
@@ -83,26 +83,34 @@ def rollout(
     names = runs["workspace"].unique()
     runs = runs[runs["workspace"].isin(names[:most])]
     runs = runs.assign(x=_lay_out_time(ax, runs["time"], runs["workspace"]))
-    for y, (_, own) in enumerate(runs.groupby("workspace", sort=False)):
-        # A stretch on the new version lasts until the next run on the old one.
-        widths = own["x"].shift(-1, fill_value=1.008) - own["x"]
-        stretches = zip(own["x"][own["upgraded"]] - 0.008, widths[own["upgraded"]], strict=True)
-        ax.broken_barh(
-            [(x, w + 0.008 * (x + w > 0.999)) for x, w in stretches],
-            (y - 0.38, 0.76),
-            color=_UPGRADED,
-            linewidth=0,
-        )
+    if "side" not in runs:
+        runs["side"] = runs["upgraded"].map({True: "new", False: "old"})
+    for y, (_, row) in enumerate(runs.groupby("workspace", sort=False)):
+        _shade(ax, row, y)
         for went, mark in _RUN_MARKS.items():
-            xs = own.loc[own["went"] == went, "x"]
+            xs = row.loc[row["went"] == went, "x"]
             ax.plot(xs, [y] * len(xs), linestyle="", clip_on=False, **mark)
     labels = [style.label(name, _WIDEST_NAME) for name in names[:most]]
     ax.set_yticks(range(len(labels)), labels, color=style.INK)
     ax.set(xlim=(-0.025, 1.015), ylim=(len(labels) - 0.5, -0.5))
 
     used = [went for went in _RUN_MARKS if (runs["went"] == went).any()]
-    key = [Line2D([], [], linestyle="", label=went, **_RUN_MARKS[went]) for went in used[::-1]]
-    shaded = [Patch(color=_UPGRADED, label=style.label(f"on {new}"))] * bool(runs["upgraded"].any())
+    key = [
+        Line2D(
+            [],
+            [],
+            linestyle="",
+            label=went.replace("planned", "planned, or no change"),
+            **_RUN_MARKS[went],
+        )
+        for went in used[::-1]
+    ]
+    meanings = {"new": style.label(f"on {new}"), "between": "on a version between"}
+    shaded = [
+        Patch(color=colour, label=meanings[side])
+        for side, colour in _SHADES.items()
+        if (runs["side"] == side).any()
+    ]
     return style.finish(
         ax,
         title,
@@ -113,6 +121,17 @@ def rollout(
         left=max(map(style.width_of, labels)) + 0.1,
         tick_lines=1,
     )
+
+
+def _shade(ax: Axes, runs: pd.DataFrame, y: int) -> None:
+    """Shade a workspace's row from each run on a later version until its next run."""
+    starts = runs["x"] - 0.008
+    widths = starts.shift(-1, fill_value=1.008) - starts
+    for side, colour in _SHADES.items():
+        is_on_side = runs["side"] == side
+        if is_on_side.any():
+            stretches = list(zip(starts[is_on_side], widths[is_on_side], strict=True))
+            ax.broken_barh(stretches, (y - 0.38, 0.76), color=colour, linewidth=0)
 
 
 def _lay_out_time(ax: Axes, times: pd.Series, workspaces: pd.Series) -> pd.Series:

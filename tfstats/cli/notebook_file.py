@@ -15,6 +15,8 @@ from tfstats.errors import TfstatsError
 
 _INJECTED = "injected-parameters"  # the tag of the cell that papermill adds
 
+_COMMANDS = {"weekly": "report", "investigation": "investigate", "upgrade": "upgrade"}
+
 
 def read_notebook(path: Path) -> Any:
     """The notebook in a file, less an earlier run's outputs, and with that run's parameters."""
@@ -96,6 +98,9 @@ def results_of(notebook: Any, report: str) -> list[Result]:
         for output in cell.get("outputs", ())
         if METADATA_KEY in output.get("metadata", ())
     ]
+    if results and all(result.report != report for result in results):
+        command = _COMMANDS[results[0].report]
+        raise TfstatsError(f"that notebook is for `tfstats {command}`, so publish it with that")
     return [result for result in results if result.report == report]
 
 

@@ -92,7 +92,15 @@ class Selection:
         """The chosen runs, read in this process. Choosing none is refused."""
         from tfstats.analysis.coverage import require_runs, unmatched_filter
 
-        history = tfstats.load(
+        history = self.read()
+        require_runs(history)
+        if refusal := unmatched_filter(history):
+            raise TfstatsError(refusal)
+        return history
+
+    def read(self) -> "tfstats.History":
+        """The chosen runs, which may be none."""
+        return tfstats.load(
             self.logs or None,
             layout=self.layout,
             jobs=self.jobs,
@@ -106,10 +114,6 @@ class Selection:
             exclude=self.exclude,
             where=self._labels(),
         )
-        require_runs(history)
-        if refusal := unmatched_filter(history):
-            raise TfstatsError(refusal)
-        return history
 
     def parameters(self) -> dict[str, Any]:
         """The options that were given, as a notebook's parameters."""

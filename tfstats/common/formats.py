@@ -50,6 +50,11 @@ def subject_of(resource_type: str | None, attribute: str | None) -> str:
     return f"{resource_type}.{attribute}"
 
 
+def summary_of(resource_type: str | None, attribute: str | None, kind: str) -> str:
+    """`aws_vpc.tags_all: inconsistent final plan`."""
+    return f"{subject_of(resource_type, attribute)}: {KIND_NAMES[kind]}"
+
+
 def argument_of(resource_type: str | None, attribute: str | None) -> str:
     """`aws_eip.vpc`, or as much of that as a warning or an error gives."""
     return ".".join(filter(None, (resource_type, attribute))) or "something unnamed"

@@ -23,7 +23,7 @@ from tfstats.common import resources
 from tfstats.common.frames import conform
 from tfstats.common.safety import clean_url, without_secret_keys
 from tfstats.errors import TfstatsError
-from tfstats.files.layout import Layout
+from tfstats.files.layout import Layout, guess_workspace
 from tfstats.files.listing import Entry, Listing, list_files
 from tfstats.history import History, from_tables
 from tfstats.loading import batch, parallel
@@ -78,7 +78,8 @@ def load(
     conformed = {name: conform(name, table) for name, table in tables.items()}
     conformed["runs"] = conformed["runs"].join(label_columns(tables["runs"]["_labels"]))
     history = from_tables(conformed, trust_mtime=trust_mtime)
-    return replace(history, _arguments=_as_typed(paths, layout, trust_mtime))
+    arguments = _as_typed(paths, layout, trust_mtime)
+    return replace(history, _arguments=arguments, _top_workspace=guess_workspace("", listing.root))
 
 
 def _as_typed(paths: list[str], layout: str | None, trust_mtime: bool) -> tuple[str, ...] | None:

@@ -6,8 +6,8 @@
 from tfstats.pages.display import first_screen, set_up
 from tfstats.pages.tables import entries, incident, problem_runs, table
 from tfstats.reports.investigation import Investigation
-from tfstats.reports.upgrade.report import Upgrade
 from tfstats.reports.weekly import Week
+from tfstats.upgrade.page import Upgrade
 
 __all__ = [
     "Investigation",

@@ -14,8 +14,8 @@ from tfstats.pages import upgrade
 from tfstats.pages.section import Section, screen
 from tfstats.pages.tables import first_entries
 from tfstats.reports.investigation import Investigation
-from tfstats.reports.upgrade.report import Upgrade
 from tfstats.reports.weekly import Week
+from tfstats.upgrade.page import Upgrade
 
 
 def set_up() -> None:

@@ -1,6 +1,7 @@
 """Show frames as sections of a page."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import NamedTuple
 
 import pandas as pd
@@ -9,10 +10,12 @@ from tfstats import templates
 from tfstats.common.frames import Record, records
 from tfstats.errors import TfstatsError
 from tfstats.pages.section import Section, sentence
+from tfstats.reports.entries import Entry
 from tfstats.reports.explain import account
 from tfstats.reports.remedies import Fault, remedy
 
 _MOST_FOLDED, _MOST_PROBLEMS, _MOST_RUNS, _MOST_URGENT = 200, 60, 30, 6
+_MOST_ENTRIES = 500
 _HEADINGS = {
     "address": "Resource",
     "cause": "Likely cause",
@@ -83,7 +86,8 @@ def entries(frame: pd.DataFrame, *, rows: int = 3, title: str = "Fix first") -> 
     if frame.empty:
         return Section("")
     shown = len(first_entries(frame, rows))
-    listed = records(frame.head(shown + _MOST_PROBLEMS))
+    blank = asdict(Entry(None, ""))  # a frame of your own needs only a status and a title
+    listed = [blank | row for row in records(frame.head(shown + _MOST_ENTRIES))]
     parts = {
         "shown": listed[:shown],
         "folded": listed[shown:],

@@ -1,6 +1,7 @@
 """The entries of a page's list of things to do."""
 
 import shlex
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 
@@ -42,6 +43,7 @@ class Entry:
     fixed_in: str | None = None
     failure_id: str | None = None
     command: str | None = None  # that investigates it
+    places: tuple[str, ...] = ()  # all of them, where the detail has room for a few
 
     def with_issue(self, known: Match | None) -> "Entry":
         if not known:
@@ -58,10 +60,14 @@ class Entry:
         )
 
 
+def places_of(workspaces: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(map(templates.as_name, workspaces))
+
+
 def as_frame(entries: list[Entry]) -> pd.DataFrame:
     dtypes = {field.name: "str" for field in fields(Entry)}
     dtypes |= {"runs": "int64", "line": "int64", "hours": "float64"}
-    dtypes |= {"workspaces": "object", "regression": "bool"}
+    dtypes |= {"workspaces": "object", "places": "object", "regression": "bool"}
     return pd.DataFrame(map(asdict, entries), columns=list(dtypes)).astype(dtypes)
 
 
@@ -100,6 +106,7 @@ def _entry(trouble: Trouble, onsets: Onsets | None, history: History) -> Entry:
         title=_words("destroyed_title", trouble.destroyed) if trouble.destroyed else "",
         runs=len(trouble.runs),
         workspaces=trouble.workspaces,
+        places=places_of(trouble.workspaces),
         hours=trouble.hours,
         url=run["url"],
         file=run["file"],

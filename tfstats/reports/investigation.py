@@ -245,7 +245,7 @@ class Investigation:
     @cached_property
     def lookalikes(self) -> int:
         """How many runs of the matching workspaces had such a fault under another message."""
-        if self.about != "inconsistencies":
+        if self.about == "errors":
             return 0
         failed = timeline(self.history)
         failed = failed[~failed["is_draft"]]

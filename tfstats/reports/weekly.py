@@ -20,7 +20,7 @@ from tfstats.analysis.problems import (
     with_stories,
 )
 from tfstats.analysis.rates import rates
-from tfstats.analysis.statistics import Comparison, compare
+from tfstats.analysis.statistics import Comparison, compare, exact_test
 from tfstats.analysis.timeline import (
     LOOKALIKES,
     REASONS,
@@ -116,13 +116,13 @@ class Week:
             or len(self.undated_failures)
             or self._within(last_failed).any()
         )
-        is_lower = test.direction == "lower" and total["rate"] < before["rate"]
+        is_lower = self.direction == "lower" and total["rate"] < before["rate"]
         is_usual = before["applies"] >= _FEWEST_APPLIES and total["rate"] <= before["high"]
         is_clean = not (self.runs["failed"] | self.runs["cut_off"]).any() and last_failed.empty
         is_all_read = not self.coverage.unreadable and not self.workspaces["incomplete"].any()
         claims = {
             "counts_only": self.coverage.failures_only,
-            "worse": test.direction == "higher",
+            "worse": self.direction == "higher",
             "other_message": self.runs["reason"].isin(LOOKALIKES).any() and not total["affected"],
             "worse_otherwise": self._more_runs_failed,
             "plain": is_doubtful or not total["applies"],
@@ -274,9 +274,18 @@ class Week:
     @cached_property
     def comparison(self) -> Comparison:
         """This week against the four before, counting each episode once."""
+        return compare(self._tally)
+
+    @cached_property
+    def direction(self) -> str | None:
+        """`higher` or `lower`, if chance cannot explain that comparison."""
+        return exact_test(self._tally).direction
+
+    @cached_property
+    def _tally(self) -> pd.DataFrame:
         applies = self._episodes.exposure.applies
-        sides = self._in_baseline(applies["time"]), self._within(applies["time"])
-        return compare(tally(self._episodes, *(side & applies["exposed"] for side in sides)))
+        before, now = self._in_baseline(applies["time"]), self._within(applies["time"])
+        return tally(self._episodes, before & applies["exposed"], now & applies["exposed"])
 
     @cached_property
     def hidden(self) -> Signs:

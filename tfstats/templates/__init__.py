@@ -4,6 +4,7 @@ In HTML, whatever a template prints is escaped. In Markdown, log text goes throu
 """
 
 import re
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,22 @@ FOLDER = Path(__file__).parent
 STYLE = Markup("<style>{}</style>").format(Markup((FOLDER / "page.css").read_text("utf-8")))
 # What follows this in a first screen is shown at the end of a published page.
 END_MATTER = Markup("<!-- end matter -->")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One of the few numbers under a page's heading."""
+
+    value: str
+    label: str
+    note: str | None
+    bad: bool
+
+    @classmethod
+    def of(
+        cls, value: int | str, label: str, note: str | None = None, bad: object = False
+    ) -> "Figure":
+        return cls(value if isinstance(value, str) else f"{value:,}", label, note, bool(bad))
 
 
 def render(template: str, **values: Any) -> str:
@@ -71,8 +88,8 @@ def _environment() -> jinja2.Environment:
         "line": line,
         "markdown_prose": _markdown_prose,
         "markdown_url": lambda url: quote(url, safe=":/?&=#%+,;@"),
-        "name": _name,
-        "names": lambda names, most=3: formats.list_in_words(map(_name, names), most),
+        "name": as_name,
+        "names": lambda names, most=3: formats.list_in_words(map(as_name, names), most),
         "number": "{:,}".format,
         "or_unknown": formats.or_unknown,
         "percent": formats.percent,
@@ -90,11 +107,12 @@ def _environment() -> jinja2.Environment:
         "CATEGORIES": CATEGORIES,
         "phrases": formats,
         "words": words,
+        "figure": Figure.of,
     }
     return environment
 
 
-def _name(text: object) -> str:
+def as_name(text: object) -> str:
     """A name from a log in backticks, which it cannot break out of."""
     return "`{}`".format(formats.or_unknown(text).replace("`", "'"))
 

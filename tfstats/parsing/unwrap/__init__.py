@@ -61,10 +61,11 @@ def _remove_layer(passage: Passage, clock: Clock, units: UnitSplitter) -> list[P
     if wrappers and (records := structured.one_per_line(passage)):
         return [records]
     if wrappers or misplaced or units.resuming:
-        if (once := structured.without_console_copies(passage)) is not passage:
-            return [once]
-        if structured.ANY_LINE.search(passage.text) and (parts := units.split(passage, clock)):
+        once = structured.without_console_copies(passage)
+        if structured.ANY_LINE.search(once.text) and (parts := units.split(once, clock)):
             return parts
+        if once is not passage:
+            return [once]
     if (text := lines.strip_spelt_colours(passage.text)) != passage.text:
         return [passage.with_text(text)]
     if wrappers or misplaced or units.resuming:
