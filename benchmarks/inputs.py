@@ -67,14 +67,14 @@ def write_one(folder: Path, seeds: list[bytes], size: int) -> Path:
 
 def write_pull_request(folder: Path, workspaces: int) -> tuple[Path, Path]:
     """The folders of a pull request's plans and its base's, from copies of recorded ones."""
-    cases = sorted(
-        (RECORDED.parent / "histories" / "pull-requests").glob("*/base/prod/app/plan.log")
-    )
-    for number, base in zip(range(workspaces), cycle(cases)):
-        for side in ("plans", "base"):
+    recorded = sorted((RECORDED.parent / "histories" / "pull-requests").iterdir())
+    log, sides = "prod/app/plan.log", ("plans", "base")
+    cases = [case for case in recorded if all((case / side / log).exists() for side in sides)]
+    for number, case in zip(range(workspaces), cycle(cases)):
+        for side in sides:
             path = folder / side / f"workspace-{number:04}" / "plan.log"
             path.parent.mkdir(parents=True)
-            path.write_bytes((base.parents[3] / side / "prod/app/plan.log").read_bytes())
+            path.write_bytes((case / side / log).read_bytes())
     return folder / "plans", folder / "base"
 
 
