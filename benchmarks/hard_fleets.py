@@ -84,8 +84,8 @@ def simulate(scenario: Scenario, rng: random.Random) -> list[Apply]:
     event = rng.randrange(s.days)
     fleet: list[Apply] = []
     for rank, rate in enumerate(rates):
-        own = {role for role, members in roles.items() if rank in members}
-        fleet += _workspace(s, rank, rate, own, event, rng)
+        its_roles = {role for role, members in roles.items() if rank in members}
+        fleet += _workspace(s, rank, rate, its_roles, event, rng)
     for number in range(s.ephemeral):
         attribute = rng.choice(ATTRIBUTES) if rng.random() < 0.3 else None
         time = rng.uniform(0.3, 1) * s.days

@@ -72,40 +72,42 @@ def _workspace(number: int, scenario: str, rng: random.Random) -> _Workspace:
 
 
 def _intended(
-    own: _Workspace, scenario: str, commits: Iterator[int], rng: random.Random
+    workspace: _Workspace, scenario: str, commits: Iterator[int], rng: random.Random
 ) -> Iterator[Apply]:
     """The runs that a workspace sets out to make, before anything goes wrong."""
-    always_replaces = scenario == "same-replacing" and own.name == "ws00"
+    always_replaces = scenario == "same-replacing" and workspace.name == "ws00"
 
     def run(time: float, commit: int, version: str, resource: str, action: str | None) -> Apply:
-        module = "1.3.0" if time >= own.module_moves_at else "1.2.0"
+        module = "1.3.0" if time >= workspace.module_moves_at else "1.2.0"
         resource, action = ("task", "replace") if always_replaces else (resource, action)
-        return Apply(own.name, time, commit, version, resource, None, module=module, action=action)
+        return Apply(
+            workspace.name, time, commit, version, resource, None, module=module, action=action
+        )
 
     time = _PROPOSED + rng.uniform(0, 2)
-    while time < min(own.merges_at, _END):  # the bot plans again whenever it rebases
-        replaces = own.is_hit and scenario == "worse-replaces"
+    while time < min(workspace.merges_at, _END):  # the bot plans again whenever it rebases
+        replaces = workspace.is_hit and scenario == "worse-replaces"
         plan = run(time, next(commits), NEW, _PRONE, "replace" if replaces else None)
-        refusal = s.REJECTED if own.is_hit and not replaces else None
+        refusal = s.REJECTED if workspace.is_hit and not replaces else None
         yield plan._replace(command="plan", attribute=refusal)
         time += 1 + rng.expovariate(1 / 14)
-    yield run(own.merges_at, next(commits), NEW, _PRONE, None)
+    yield run(workspace.merges_at, next(commits), NEW, _PRONE, None)
 
     time = 0
-    while (time := time + 0.1 + rng.expovariate(own.pace)) < _END:
+    while (time := time + 0.1 + rng.expovariate(workspace.pace)) < _END:
         action = "replace" if scenario == "same-replacing" and rng.random() < 0.1 else "update"
-        version = NEW if time >= own.merges_at else OLD
-        change = run(time, next(commits), version, rng.choice(own.types), action)
+        version = NEW if time >= workspace.merges_at else OLD
+        change = run(time, next(commits), version, rng.choice(workspace.types), action)
         yield change._replace(command="plan")
         yield change._replace(time=time + 0.05)
 
 
 def _attempts(
-    run: Apply, own: _Workspace, scenario: str, outage: float, rng: random.Random
+    run: Apply, workspace: _Workspace, scenario: str, outage: float, rng: random.Random
 ) -> Iterator[Apply]:
     """A run's failures, and then the run itself, unless nobody tries again."""
     is_change = run.command == "apply" and run.action is not None
-    is_buggy = run.time >= own.module_moves_at or (
+    is_buggy = run.time >= workspace.module_moves_at or (
         run.version == NEW and scenario in ("worse-bug", "worse-crash", "untried")
     )
     fault = None
@@ -116,7 +118,7 @@ def _attempts(
         return
     if is_change and is_buggy and run.resource == _PRONE and rng.random() < 1 / 3:
         fault = s.CRASH if scenario == "worse-crash" else "policy"
-    elif is_change and rng.random() < own.flakiness:
+    elif is_change and rng.random() < workspace.flakiness:
         fault = "tags"
     elif rng.random() < 0.04:
         fault = (

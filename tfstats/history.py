@@ -84,6 +84,11 @@ class History:
             wanted &= matching(self.runs[label].astype("str"), globs)
         return replace(only_runs(self, wanted), _narrowing=(self, step))
 
+    @property
+    def labels(self) -> list[str]:
+        """The columns of `runs` that came from labels, or that you added."""
+        return labels_of(self.runs)
+
     def __repr__(self) -> str:
         sizes = (f"  {name:<16}{len(table):>10,}" for name, table in tables_of(self).items())
         return "\n".join([f"<History: {describe(self)}>", *sizes])

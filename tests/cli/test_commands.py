@@ -42,7 +42,8 @@ def test_bad_input_gives_one_line_and_status_2(cli, tmp_path, monkeypatch, argum
 def test_a_missing_extra_says_how_to_install_it(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     status, _, err = cli("export", "--scheduler", "tcp://127.0.0.1:1")
-    assert (status, "pip install '.[dask]'" in err) == (2, True)
+    assert status == 2
+    assert "pip install '.[dask]'" in err
 
 
 @pytest.mark.slow
@@ -73,7 +74,8 @@ def test_the_stale_gate_trips_after_the_report_is_written(cli, tmp_path):
 def test_the_failing_gate_trips_while_any_error_is_unfixed(cli, tmp_path, runs, status):
     write_days(tmp_path / "logs", "prod/db", runs)
     done = cli("report", tmp_path / "logs", "-o", tmp_path, "--fail-on", "failing")
-    assert (done[0], "--fail-on failing: still failing: prod/db" in done[2]) == (status, status)
+    assert done[0] == status
+    assert ("--fail-on failing: still failing: prod/db" in done[2]) == status
     assert (tmp_path / "weekly.html").exists()
 
 

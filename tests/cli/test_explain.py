@@ -106,7 +106,8 @@ def test_values_appear_only_on_request(cli):
     log = LOGS / "flaky-secret-final.log"
     for flags in ([], ["--json"], ["--markdown"]):
         status, out, _ = cli("explain", log, *flags)
-        assert (status, "dsn" in out) == (0, True)
+        assert status == 0
+        assert "dsn" in out
         assert not any(secret in out for secret in (*SECRETS, "db.example.com"))
     assert all(secret in cli("explain", log, "--show-values")[1] for secret in SECRETS)
     assert cli("explain", log, "--markdown", "--show-values")[0] == 2
@@ -410,7 +411,8 @@ def test_a_path_inside_an_archive(cli, incidents, tmp_path):
         assert incidents(f"{facts['file']}:{facts['line']}")[0]["file"] == facts["file"]
     assert len(incidents(f"{inner}/prod")) == 2
     status, _, err = cli("explain", f"{inner}/prod/b.log")
-    assert (status, "holds no log prod/b.log" in err) == (2, True)
+    assert status == 2
+    assert "holds no log prod/b.log" in err
 
 
 def test_a_name_that_an_archive_holds_twice_shows_each_logs_values(incidents, tmp_path):
@@ -499,7 +501,8 @@ def test_each_provider_gets_its_own_changelog(cli, incidents, tmp_path):
     assert [len(f["changelog"]["may_fix"]) for f in incidents(log, *aws, *acme)] == [1, 1]
     assert "No changelog of hashicorp/acme" in incidents(log, *aws)[1]["changelog"]["gap"]
     status, _, err = cli("explain", log, *aws, *other)
-    assert (status, "is the changelog of zenith" in err) == (2, True)
+    assert status == 2
+    assert "is the changelog of zenith" in err
 
 
 def test_a_problem_that_follows_a_module_leaves_the_provider_alone(said, incidents, tmp_path):

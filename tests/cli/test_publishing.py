@@ -93,7 +93,9 @@ def test_a_crash_is_saved_and_replaces_nothing(command, tmp_path, code, cause):
     (tmp_path / "weekly.html").write_text("last week's")
     mine = notebook_with(tmp_path, "print('so far')", code)
     done = command("report", "--notebook", mine, "-o", tmp_path)
-    assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (2, 1, True)
+    assert done.returncode == 2
+    assert done.stderr.count("\n") == 1
+    assert cause in done.stderr
     assert (tmp_path / "weekly.html").read_text() == "last week's"
     assert '"so far\\n"' in (tmp_path / "weekly.failed.ipynb").read_text()
 
@@ -103,7 +105,8 @@ def test_without_a_first_screen_no_gate_passes_and_no_old_markdown_stays(cli, tm
     (tmp_path / "weekly.md").write_text("All is well.")
     options = ["--notebook", notebook_with(tmp_path, "1"), "-o", tmp_path]
     status, _, err = cli("report", *options, "--fail-on", "stale")
-    assert (status, "needs the report's first screen" in err) == (2, True)
+    assert status == 2
+    assert "needs the report's first screen" in err
     assert cli("report", *options)[0] == 0
     assert not (tmp_path / "weekly.md").exists()
 
@@ -119,7 +122,8 @@ def test_an_option_that_the_copy_would_ignore_is_refused(cli, tmp_path, name, va
 def test_the_users_copy_is_never_overwritten(cli, tmp_path):
     mine = notebook_with(tmp_path, "1").rename(tmp_path / "weekly.ipynb")
     status, _, err = cli("report", "--notebook", mine, "-o", tmp_path)
-    assert (status, "would overwrite" in err) == (2, True)
+    assert status == 2
+    assert "would overwrite" in err
 
 
 def edit(path, change):
@@ -150,8 +154,10 @@ def test_an_edited_notebook_is_kept(cli, tmp_path, change, is_kept, code, stem):
     saved = written.read_bytes()
     for _ in range(2):
         status, said, err = cli(*report)
-        assert (status, written.read_bytes() == saved) == (first, is_kept)
-        assert (f"Kept {written}" in err, f"{stem}.2.ipynb" in said + err) == (is_kept, is_kept)
+        assert status == first
+        assert (written.read_bytes() == saved) == is_kept
+        assert (f"Kept {written}" in err) == is_kept
+        assert (f"{stem}.2.ipynb" in said + err) == is_kept
     assert len(list(out.glob("*.ipynb"))) == 1 + is_kept
 
 

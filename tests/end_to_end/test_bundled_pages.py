@@ -46,7 +46,7 @@ def sample_pages(command, tmp_path_factory):
 def test_weekly_on_the_sample(sample_pages, sample):
     text, titles = outputs(sample_pages, "weekly")
     week = tfstats.frequency(sample, "week").iloc[-1]
-    headline = f"{week['affected']} of {week['applies']} applies"
+    headline = f"{week['affected']} of them on a provider inconsistency"
     for expected in (headline, "2026-W51", "simulated", "OPS-412", "prod/bastion"):
         assert expected in text
     assert re.search(r"still failing aws_instance.*ongoing aws_s3_object.etag", text)
@@ -83,7 +83,8 @@ def test_upgrade_on_the_sample(sample_pages, sample):
     assert result["reason"] == tfstats.review_upgrade(sample, "flaky", "1", "2").reason
     for expected in ("Hold.", "new flaky_thing.status", "OPS-412", "429 Too Many"):
         assert expected in text
-    assert [title.rpartition(" in ")[2] for title in titles] == ["7 workspaces"]
+    assert titles[0].endswith("7 workspaces")
+    assert "flaky_thing.status on 2.x" in titles[1]
 
 
 @pytest.mark.parametrize(
@@ -101,13 +102,13 @@ def test_upgrade_on_the_sample(sample_pages, sample):
             "investigation",
             (1, 1),
             "no provider inconsistency in 3 applies",
-            "1 apply failed",
+            "1 run failed",
         ),
         (
             ["upgrade", "aws", "5.10", "6"],
             "upgrade",
             (1, 1),
-            "Nobody has run 6.x",
+            "Try 6.x in one workspace",
             "untested aws_instance.ami",
         ),
     ],

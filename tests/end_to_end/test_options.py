@@ -29,7 +29,7 @@ def test_one_teams_page_and_the_teams_compared(cli, tmp_path):
     logs, out = tmp_path / "logs", tmp_path / "out"
 
     assert cli("report", logs, "--by", "team", "-o", out)[0] == 0
-    assert any(title.startswith("By team: payments") for title in outputs(out, "weekly")[1])
+    assert any("by team: payments, 6/6" in title for title in outputs(out, "weekly")[1])
 
     assert cli("report", logs, "--where", "team=sea*", "--title", "Search", "-o", out)[0] == 0
     for text in (outputs(out, "weekly")[0], (out / "weekly.md").read_text(encoding="utf-8")):

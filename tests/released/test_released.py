@@ -77,5 +77,9 @@ def test_a_users_copy_of_a_notebook_still_runs(name, charts):
     assert all(sum("data" in output for output in cell.outputs) == 1 for cell in sections)
     assert sum("image/png" in output.data for output in shown) >= charts
     assert result.report == name
-    figures = {"weekly": "16 of 81 applies", "investigation": "8 causes", "upgrade": "Not enough"}
+    figures = {
+        "weekly": "16 of them on a provider inconsistency",
+        "investigation": "8 causes",
+        "upgrade": "Not enough",
+    }
     assert figures[name] in result.said

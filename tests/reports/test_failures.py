@@ -57,7 +57,7 @@ def test_a_week_with_other_failures_leads_with_them(tmp_path):
     write_days(tmp_path, "a", [PASS, init() + LOCKED, PASS])
     week = Week(tfstats.load(tmp_path))
     assert (week.answer, rows(week.fix_first, "category", "hours")) == ("plain", [("lock", 24)])
-    assert first_screen(week).result.said.startswith("1 run failed")
+    assert first_screen(week).result.said.startswith("1 of 3 applies failed")
 
 
 def test_inconsistencies_that_gave_way_to_other_failures_have_not_fallen(tmp_path):
@@ -77,7 +77,7 @@ def test_a_failure_under_another_message_is_no_improvement():
         found = tfstats.onset(history, problem)
         assert found.first_fixed is None
         assert "stopped" not in found.reason
-    assert Investigation(history).lookalikes == 9
+    assert Investigation(history).related_errors == 9
 
 
 @pytest.mark.parametrize(
@@ -109,9 +109,12 @@ def test_advice_fits_what_is_missing(tmp_path):
     write_days(tmp_path / "apart", "a", [init() + plan() + SAVED, bare])
     write_days(tmp_path / "engine", "a", [PASS.partition("\n")[2]])
     none, apart, engine = (page_of(tmp_path / name)[0] for name in ("none", "apart", "engine"))
-    assert ("keep the output of init" in none, "could not be joined" in none) == (True, False)
-    assert ("keep the output of init" in apart, "could not be joined" in apart) == (False, True)
-    assert ("keep the output of init" in engine, "run terraform version" in engine) == (False, True)
+    assert "keep the output of init" in none
+    assert "could not be joined" not in none
+    assert "keep the output of init" not in apart
+    assert "could not be joined" in apart
+    assert "keep the output of init" not in engine
+    assert "run terraform version" in engine
 
 
 def test_logs_of_failures_alone_get_counts_and_no_rate(tmp_path):

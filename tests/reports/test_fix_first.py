@@ -160,7 +160,7 @@ def test_a_planned_deletion_is_not_left_destroyed(tmp_path):
 def test_no_urgent_entry_is_folded_for_want_of_a_row(tmp_path):
     for name in "abcde":
         write_days(tmp_path, name, [PASS, apply(f".{name}: was known, but now unknown")])
-    assert "<details" not in entries(Week(tfstats.load(tmp_path)).fix_first, rows=2).html
+    assert 'class="fold"' not in entries(Week(tfstats.load(tmp_path)).fix_first, rows=2).html
 
 
 def test_an_investigation_lists_its_workspaces_and_the_runs_that_cleared_them(tmp_path):

@@ -141,7 +141,8 @@ def test_a_trial_of_one_alone_tells_them_apart(tmp_path):
     fleet |= dict.fromkeys("def", before + [in_module("2.3.0", fails) for fails in pattern])
     assert review_of(tmp_path, fleet, "module.service", "2.2", "2.3").verdict == "worse"
     provider = tfstats.review_upgrade(tfstats.load(tmp_path), "aws", "5", "6")
-    assert (provider.verdict == "worse", "set_aside" in provider.findings) == (False, True)
+    assert provider.verdict != "worse"
+    assert "set_aside" in provider.findings
 
 
 def test_a_module_that_drops_a_resource_is_worse(tmp_path):

@@ -82,7 +82,8 @@ def test_the_recorded_upgrade_is_foreseen():
     named = set(upgrade.review.at_risk["workspace"])
     assert set(truth["broken"]) <= named
     assert len(named) <= len(truth["broken"]) + 3
-    assert (len(named), upgrade.review.more_new_applies > 100) == (9, True)
+    assert len(named) == 9
+    assert upgrade.review.more_new_applies > 100
     assert named >= set(upgrade.hiding_warnings) > set()
     section = first_screen(upgrade)
     picked = list(upgrade.canaries["workspace"])

@@ -92,10 +92,8 @@ def test_the_recorded_pull_request_blames_each_provider_for_its_own():
     for file, line, address in rows(random.replacements, "file", "line", "address"):
         assert address in (HISTORIES / file).read_text().splitlines()[line - 1]
     assert list(tls.broken["workspace"]) == ["prod/certs"]
-    assert (len(null.broken), len(null.replacements), "others_fault" in null.findings) == (
-        0,
-        0,
-        True,
-    )
+    assert len(null.broken) == 0
+    assert len(null.replacements) == 0
+    assert "others_fault" in null.findings
     as_json = json.loads(json.dumps(random.to_dict(), allow_nan=False))
     assert (len(as_json["replacements"]), len(as_json["rollout"])) == (2, len(random.rollout))

@@ -149,7 +149,8 @@ def test_upgrading_to_clear_a_failure_is_not_confounded(tmp_path):
     write_days(tmp_path, "a", [PASS, FAIL, apply(False, "6.0.0")])
     history = tfstats.load(tmp_path)
     review = tfstats.review_upgrade(history, "aws", "5", "6")
-    assert (review.confounded, "few_pairs" in review.findings) == (False, True)
+    assert not review.confounded
+    assert "few_pairs" in review.findings
     assert Upgrade(history, "aws", "5", "6").problems["status"].tolist() == ["untested"]
 
 

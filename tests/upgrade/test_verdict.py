@@ -88,7 +88,8 @@ def test_a_stopped_workspace(tmp_path, own, verdict, is_broken):
 def test_one_crash_on_the_old_version_does_not_excuse_many(tmp_path, crashes, is_doubt):
     old, new = (text.replace("boom", "Plugin did not respond") for text in (OTHER_ERROR, BOOM))
     review = review_with(tmp_path, old, PASS, PASS_NEW, *[new, PASS_NEW] * crashes)
-    assert ("unexplained" in review.findings, review.verdict != "no_worse") == (is_doubt, is_doubt)
+    assert ("unexplained" in review.findings) == is_doubt
+    assert (review.verdict != "no_worse") == is_doubt
 
 
 def test_passing_on_one_new_version_does_not_excuse_the_next(tmp_path):
@@ -287,7 +288,8 @@ def test_the_layout_that_is_offered_joins_before_and_after():
 def test_the_review_says_why(scenario, answer, finding):
     fleet = hard_fleets.simulate(hard_fleets.SCENARIOS[scenario], random.Random(1))
     review = tfstats.review_upgrade(as_history(fleet), PROVIDER, "5", "6")
-    assert (review.verdict, finding in review.findings) == (answer, True)
+    assert review.verdict == answer
+    assert finding in review.findings
 
 
 @pytest.mark.parametrize(

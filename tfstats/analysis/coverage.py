@@ -137,7 +137,7 @@ def file_summary(files: pd.DataFrame) -> str:
         if tally.get(status):
             parts.append(f"{count(tally[status], 'file')} {status}")
     if flawed := int(_is_flawed_sidecar(files).sum()):
-        parts.append(f"{count(flawed, 'sidecar')} with a mistake")
+        parts.append(f"{count(flawed, '.meta.json file')} with a mistake")
     return ", ".join(parts)
 
 

@@ -15,8 +15,15 @@ from tfstats.common.frames import look_up
 from tfstats.history import History
 
 COLUMNS = [
-    *("problem_id", "workspace", "started_at", "ended_at", "retries", "hours", "ending"),
-    *("first_run_id", "last_run_id"),
+    "problem_id",
+    "workspace",
+    "started_at",
+    "ended_at",
+    "retries",
+    "hours",
+    "ending",
+    "first_run_id",
+    "last_run_id",
 ]
 _OF_APPLY = ["run_id", "time", "workspace", "workspace_source", "commit", "engine_version"]
 _OPEN = -1
@@ -79,16 +86,16 @@ class Episodes:
 
     @cached_property
     def inconsistencies(self) -> pd.DataFrame:
-        """The fatal ones, with their incident's facts, their `_episode` and their `_spell`.
+        """The fatal ones, with their incident's facts, their `_episode` and their `_attempt`.
 
-        A spell is an apply and its retries, which are one event as far as chance goes. An
+        An attempt is an apply and its retries, which are one event as far as chance goes. An
         underscore keeps a working column apart from the user's labels.
         """
         rows = self.exposure.inconsistencies
         rows = rows[["run", "address", *RESOURCE, "attribute", "symptom", "kind"]]
         of_incident = ["problem_id", "key_attribute", "cause", "module"]
         rows = rows.join(look_up(rows, self.exposure.incidents, ["run", "address"], of_incident))
-        rows = rows.join(self.independent.cumsum().rename("_spell"), on="run")
+        rows = rows.join(self.independent.cumsum().rename("_attempt"), on="run")
         names = {"episode": "_episode", "key_attribute": "_key_attribute"}
         return rows.merge(self.failures, how="left").rename(columns=names)
 

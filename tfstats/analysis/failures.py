@@ -88,8 +88,8 @@ def failed_runs(history: History) -> pd.DataFrame:
     plans = runs[runs["failed"] & ~runs["is_draft"] & ~runs.index.isin(counted.index)]
     no = dict.fromkeys(["is_knock_on", "is_unfixed", "is_last"], False)
     plans = plans.assign(cause_run_id=plans["run_id"], started_at=plans["time"], **no)
-    both = pd.concat([counted.assign(is_doubtful=False), plans.assign(is_doubtful=True)])
-    return both.sort_index()
+    table = pd.concat([counted.assign(is_doubtful=False), plans.assign(is_doubtful=True)])
+    return table.sort_index()
 
 
 def without_likely_drafts(failed: pd.DataFrame) -> pd.DataFrame:

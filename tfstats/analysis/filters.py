@@ -33,8 +33,8 @@ def filtered(
     resources, incidents = exposure.resources, history.incidents
 
     def values(column: str) -> pd.Series:
-        both = pd.concat([resources[column].astype("str"), incidents[column].astype("str")])
-        return both.dropna().drop_duplicates()
+        seen = pd.concat([resources[column].astype("str"), incidents[column].astype("str")])
+        return seen.dropna().drop_duplicates()
 
     def keep(column: str, names: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
         return resources[resources[column].isin(names)], incidents[incidents[column].isin(names)]

@@ -90,8 +90,8 @@ class Match(NamedTuple):
 
 def read_known_issues(path: KnownIssuesPath) -> list[KnownIssue]:
     """The team's entries, which win, and then the public ones."""
-    own = _read(Path(path).expanduser(), public=False) if path else []
-    return own + _read(resources.PUBLIC_ISSUES, public=True)
+    teams = _read(Path(path).expanduser(), public=False) if path else []
+    return teams + _read(resources.PUBLIC_ISSUES, public=True)
 
 
 def flaws_of(issues: list[KnownIssue]) -> list[str]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tfstats.analysis.episodes import Episodes, repeated_by
 from tfstats.analysis.statistics import STRONG, odds
-from tfstats.analysis.timeline import LOOKALIKES
+from tfstats.analysis.timeline import RELATED_ERRORS
 
 _RISES = (3, 10, 100)
 
@@ -27,7 +27,7 @@ def out_of_sight(before: pd.DataFrame, after: pd.DataFrame) -> Signs:
     """The signs that failures seen `before` go on unseen `after`; both are rows of the timeline."""
     sides = [before.assign(is_after=False), after.assign(is_after=True)]
     runs = pd.concat(sides, ignore_index=True)
-    return Signs(is_far_commoner(runs[runs["is_apply"]], "cut_off"), _more_lookalikes_in(runs))
+    return Signs(is_far_commoner(runs[runs["is_apply"]], "cut_off"), _more_related_errors_in(runs))
 
 
 def problems_out_of_sight(runs: pd.DataFrame, episodes: Episodes) -> Callable[[str], Signs]:
@@ -41,13 +41,13 @@ def problems_out_of_sight(runs: pd.DataFrame, episodes: Episodes) -> Callable[[s
     # The applies that failed on a problem's attribute, and did not have that problem.
     repeats = repeated_by(incidents, episodes.inconsistencies).merge(episodes.failures, "left")
     repeats = repeats[repeats["episode"].isna()].join(when, on="run")
-    is_sign = runs["cut_off"] | runs["reason"].isin(LOOKALIKES)
+    is_sign = runs["cut_off"] | runs["reason"].isin(RELATED_ERRORS)
     suspect = runs["workspace"].isin(runs.loc[is_sign, "workspace"].unique())
     runs = runs.loc[suspect, ["workspace", "time", "is_apply", "cut_off", "reason"]]
 
     def signs_of(problem_id: str) -> Signs:
-        own = failures[failures["problem_id"] == problem_id]
-        last = own.groupby("workspace", dropna=False)["time"].max().rename("last")
+        of_problem = failures[failures["problem_id"] == problem_id]
+        last = of_problem.groupby("workspace", dropna=False)["time"].max().rename("last")
 
         def split(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
             here = rows.merge(last, left_on="workspace", right_index=True)
@@ -67,8 +67,8 @@ def is_far_commoner(runs: pd.DataFrame, flag: str) -> bool:
     return odds(runs.loc[runs[flag], "is_after"], 1, share[runs[flag]], _RISES) >= STRONG
 
 
-def _more_lookalikes_in(runs: pd.DataFrame) -> tuple[str | None, ...]:
-    is_alike = runs["reason"].isin(LOOKALIKES)
+def _more_related_errors_in(runs: pd.DataFrame) -> tuple[str | None, ...]:
+    is_alike = runs["reason"].isin(RELATED_ERRORS)
     if not (is_alike & runs["is_after"]).any():
         return ()
     shares = pd.DataFrame(

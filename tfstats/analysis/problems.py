@@ -85,9 +85,14 @@ def with_stories(problems: pd.DataFrame, incidents: pd.DataFrame) -> pd.DataFram
     runs = pairs.groupby("problem_id")["run_id"].agg(frozenset).to_dict()
     stories: dict[object, list[Record]] = {}
     for row in records(problems[["problem_id", *KEY, "ticket", "regression"]]):
-        own = runs[row["problem_id"]]
+        its_runs = runs[row["problem_id"]]
         # One run in common may be chance, unless the attribute is the same too.
-        key = (own, row["ticket"], row["regression"], len(own) > 1 or row["key_attribute"])
+        key = (
+            its_runs,
+            row["ticket"],
+            row["regression"],
+            len(its_runs) > 1 or row["key_attribute"],
+        )
         stories.setdefault(key, []).append(row)
     members = {row["problem_id"]: story for story in stories.values() for row in story}
 

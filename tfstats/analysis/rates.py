@@ -7,6 +7,7 @@ import pandas as pd
 
 from tfstats.analysis.episodes import Episodes, episodes_in, episodes_of
 from tfstats.analysis.exposure import RESOURCE, exposure_of, of_kinds
+from tfstats.analysis.filters import spellings_of
 from tfstats.analysis.statistics import Floats, wilson
 from tfstats.analysis.timeline import is_failures_only
 from tfstats.common.formats import WHOLE
@@ -20,7 +21,7 @@ _OF_TYPE = ["attribute", "problem_id"]
 # These describe only failures, so every apply is exposed to each.
 _OF_FAILURE = ["symptom", "kind", "cause"]
 _PERIODS = {"week": "%G-W%V", "month": "%Y-%m"}
-_LONG_SPELL = 7  # failed applies in a row
+_MANY_RETRIES = 7  # failed applies in a row
 GROUPINGS = [*RESOURCE, "module", *_OF_TYPE, *_OF_FAILURE, *_PERIODS]
 _COUNTS = [
     "affected",
@@ -91,24 +92,36 @@ def rates(
         applies = applies.assign(engine=applies["engine"].where(applies["engine_version"].notna()))
     keys = asked + implied
     of_run = _facts_of_runs(exposure.history, applies, keys)
-    failures = episodes.inconsistencies
+    failures, resources = episodes.inconsistencies, exposure.resources
+    if "provider" in keys:
+        failures = with_full_provider_names(failures, exposure.history)
+        resources = with_full_provider_names(resources, exposure.history)
     if fold_actions:
         failures = _with_actions_folded(failures)
 
     groups = ["_all", *keys]
     shared = [key for key in groups if key not in _OF_FAILURE]
-    table = _exposed(exposure.resources.merge(of_run, on="run"), failures, shared)
+    table = _exposed(resources.merge(of_run, on="run"), failures, shared)
 
     hits = failures.merge(of_run, on="run")
     if groups != shared:
         seen_together = [key for key in groups if key in ("_all", *_OF_TYPE, *_OF_FAILURE)]
         table = table.merge(hits[seen_together].drop_duplicates())
     table = table.merge(_affected(hits, groups), on=groups, how="left")
-    spells = failures.groupby("_spell")["run"].nunique()
-    table = _with_rates(table if keys or len(table) else table.reindex([0]), spells)
+    tries = failures.groupby("_attempt")["run"].nunique()
+    table = _with_rates(table if keys or len(table) else table.reindex([0]), tries)
     for key in {"provider_version", "engine_version"}.intersection(keys):
         table[key] = as_versions(table[key])
     return table[[*asked, *MEASURES, *implied]].sort_values(keys, ignore_index=True)
+
+
+def with_full_provider_names(table: pd.DataFrame, history: History) -> pd.DataFrame:
+    """The table with 0.12's bare `aws` as `hashicorp/aws`, unless another namespace has one too."""
+    names = history.providers["provider"].unique()
+    full_names = {
+        name: max(spellings_of(history, name), key=len) for name in names if "/" not in name
+    }
+    return table.assign(provider=table["provider"].replace(full_names)) if full_names else table
 
 
 def _facts_of_runs(history: History, applies: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -151,9 +164,9 @@ def _affected(hits: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
     """Each group's counts of what failed, and its `_retry_effect`.
 
     That is how many affected applies carry as much evidence as one without retries: the mean, over
-    those applies, of the length of their spell.
+    those applies, of the number of failed tries in their attempt.
     """
-    length = hits.groupby([*groups, "_spell"], dropna=False)["run"].transform("nunique")
+    length = hits.groupby([*groups, "_attempt"], dropna=False)["run"].transform("nunique")
     hits = hits.assign(
         _is_incident=~hits.duplicated([*groups, "run", "address"]),
         _final_plan=hits["run"].where(hits["kind"] == "final_plan"),
@@ -175,8 +188,8 @@ def _with_actions_folded(failures: pd.DataFrame) -> pd.DataFrame:
     return failures.assign(attribute=attribute.mask(whole, WHOLE))
 
 
-def _with_rates(table: pd.DataFrame, spells: pd.Series) -> pd.DataFrame:
-    """The table with `rate`, `low` and `high`. `spells` are the lengths of all in the history."""
+def _with_rates(table: pd.DataFrame, tries: pd.Series) -> pd.DataFrame:
+    """The table with `rate`, `low` and `high`, given the failed `tries` of each attempt."""
     table[_COUNTS] = table[_COUNTS].fillna(0).astype("int64")
     table["rate"] = table["affected"] / table["applies"]
 
@@ -186,10 +199,10 @@ def _with_rates(table: pd.DataFrame, spells: pd.Series) -> pd.DataFrame:
         effect = table["_retry_effect"].astype(float).fillna(1).clip(lower=overall)
         return wilson(table["affected"] / effect, table["applies"] / effect)
 
-    seen = spells.tolist()
+    seen = tries.tolist()
     table["low"], high = interval(seen)
-    # Long spells are rare and count for much, so a history may simply not have met one yet.
-    with_long = interval([*seen, _LONG_SPELL] if seen else [])[1]
+    # Long runs of retries are rare and count for much, so a history may simply not have met one yet.
+    with_long = interval([*seen, _MANY_RETRIES] if seen else [])[1]
     table["high"] = np.maximum(high, with_long)
     return table
 

@@ -22,8 +22,8 @@ APPLY_COMMANDS = ["apply", "destroy"]
 ENDED = ["succeeded", "failed"]
 # A fault of the same family under another message. From 1.13, Terraform blames the function for a
 # file that changed between plan and apply, where it used to blame the provider.
-LOOKALIKES = ["function_result", "provider_bug"]
-REASONS = ["inconsistency", *LOOKALIKES, "rejected", "other"]  # the most telling first
+RELATED_ERRORS = ["function_result", "provider_bug"]
+REASONS = ["inconsistency", *RELATED_ERRORS, "rejected", "other"]  # the most telling first
 
 _CHANGING_ACTIONS = ["create", "update", "replace", "delete"]
 _OF_RUN = [
@@ -53,6 +53,7 @@ _OF_ERROR = [
 _NO_ERROR = "no error in the log"
 _CLOCK_ERROR = timedelta(days=1)  # a local time with no zone is read as UTC
 _FEW_SUCCESSES = 0.3  # of the applies that ended
+_MANY_FAULTS = 10
 
 T = TypeVar("T")
 
@@ -119,13 +120,23 @@ def timeline(history: History) -> pd.DataFrame:
 
 def is_failures_only(history: History) -> bool:
     """Whether the logs look kept for their failures, so that no rate means anything."""
-    return bool(_outcomes(history)["passed"].mean() == 0) or is_pile(history)
+    ended = _outcomes(history)
+    if not ended["passed"].mean() < _FEW_SUCCESSES:
+        return False
+    has_passed = ended["passed"].groupby(ended["workspace"], dropna=False).any()
+    return bool(has_passed.mean() < 0.5) or is_pile(history)
 
 
 def is_pile(history: History) -> bool:
-    """Whether the logs are mostly undated failures, like pastes from tickets, and no history."""
-    shares = _outcomes(history).mean()
-    return bool(shares["dated"] < 0.5 and shares["passed"] < _FEW_SUCCESSES)
+    """Whether the logs are mostly failures that are undated or unrelated, like tickets' pastes."""
+    ended, whole = _outcomes(history), narrowing_of(history).whole
+    if not ended["passed"].mean() < _FEW_SUCCESSES:
+        return False
+    faults = [whole.incidents[["run_id", "problem_id"]], whole.errors[["run_id", "failure_id"]]]
+    first = pd.concat(table.set_axis(["run_id", "id"], axis="columns") for table in faults)
+    first = first.drop_duplicates("run_id")
+    are_unrelated = first["id"].nunique() >= max(len(first) / 2, _MANY_FAULTS)
+    return bool(ended["dated"].mean() < 0.5 or are_unrelated)
 
 
 def in_the_future(times: pd.Series) -> pd.Series:
@@ -168,13 +179,13 @@ def _is_scheduled(runs: pd.DataFrame) -> pd.Series:
 
 
 def _outcomes(history: History) -> pd.DataFrame:
-    """Whether each apply that ended `passed` and is `dated`, before any filter."""
+    """Each ended apply's `workspace`, and if it `passed` and is `dated`, before any filter."""
     whole = narrowing_of(history).whole
     ended = whole.runs["outcome"].isin(ENDED)
     # A plan that passed on the way to a failed apply is no sign that successes were kept.
     applies = ended & whole.runs["command"].isin(APPLY_COMMANDS)
     facts = {"passed": whole.runs["outcome"] == "succeeded", "dated": trusted_times(whole).notna()}
-    return pd.DataFrame(facts)[applies if applies.any() else ended]
+    return whole.runs[["workspace"]].assign(**facts)[applies if applies.any() else ended]
 
 
 def _in_order(runs: pd.DataFrame, *, trust_names: bool) -> pd.DataFrame:

@@ -76,7 +76,7 @@ def read_changelogs(source: Sources, providers: list[str]) -> dict[str, Changelo
             raise TfstatsError(f"{_shown_name(location)}: {fault}") from None
         except RecursionError:
             raise TfstatsError(f"{_shown_name(location)}: its Markdown nests too deep") from None
-    return {provider: _changelog(own) for provider, own in found.items()}
+    return {provider: _changelog(texts) for provider, texts in found.items()}
 
 
 def _prefixes(markdown: str, providers: list[str]) -> dict[str, str]:

@@ -181,19 +181,19 @@ def type_prefix(markdown: str, name: str) -> str:
     """The prefix of the types of the provider `name`. Another provider's changelog is an error."""
     # A variant such as `acme-beta` keeps the types of `acme`.
     spellings = [name.partition("-")[0], name.replace("-", ""), name]
-    own = max(spellings, key=lambda spelling: markdown.count(spelling + "_"))
-    markdown = _with_slashes(markdown, own)
+    commonest = max(spellings, key=lambda spelling: markdown.count(spelling + "_"))
+    markdown = _with_slashes(markdown, commonest)
     repositories = Counter(re.findall(r"/terraform-provider-([a-z0-9-]+)/", markdown))
     prefixes = Counter("".join(groups) for groups in _SURE_TYPE.findall(markdown))
     repository = max(repositories, key=repositories.__getitem__, default=None)
     prefix = max(prefixes, key=prefixes.__getitem__, default=None)
     if repository in spellings:
-        return prefix if prefix and f"{own}_" not in markdown else own
+        return prefix if prefix and f"{commonest}_" not in markdown else commonest
     # One provider's notes may name another's types, though seldom.
     other = repository or prefix
-    if other and prefixes[own] * 4 <= max(prefixes.values(), default=0):
+    if other and prefixes[commonest] * 4 <= max(prefixes.values(), default=0):
         raise TfstatsError(f"is the changelog of {other}, not of {name}")
-    return own
+    return commonest
 
 
 def types_in(text: str, prefix: str) -> dict[str, bool]:

@@ -11,7 +11,7 @@ from tfstats.schema import ACTION
 
 # With fewer applies a rate is mostly chance, so its bar is paler and leads no chart.
 ENOUGH_APPLIES = 5
-_NO_ATTRIBUTE = {ACTION: "changed its plan", WHOLE: "as a whole"}
+_NO_ATTRIBUTE = {ACTION: "changed its plan", WHOLE: "vanished or appeared"}
 _KNOWN_KEYS = (*GROUPINGS, "workspace", "engine", "engine_version")
 
 

@@ -21,7 +21,7 @@ _HATCHED: dict[str, Any] = {
 }
 _CLEAN: dict[str, Any] = {"facecolor": "white", "edgecolor": "#B8C0CA", "lw": 0.8}
 _THIN: dict[str, Any] = {"facecolor": "white", "edgecolor": style.BLUE, "lw": 1.6}
-_MOST_VERSIONS = 6
+_MOST_VERSIONS, _CELL_WIDTH = 6, 0.72
 _LINE, _NOTE, _CELL = 0.22, 0.17, 0.38  # heights in inches, which are also the units of the y axis
 
 
@@ -32,12 +32,9 @@ def heat_map(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 10) -> 
     `resource_type`. A `note` is written beside its attribute.
     A cell that was never tried is hatched, so that it cannot be taken for a zero.
     """
-    topic = "By attribute and provider version"
+    topic = "By attribute and version"
     if "version" in table and "provider_version" not in table:
-        table, topic = (
-            table.rename(columns={"version": "provider_version"}),
-            "By attribute and version",
-        )
+        table = table.rename(columns={"version": "provider_version"})
     groups.require(table, "attribute", "provider_version")
     if table.attrs.get("failures_only"):
         return bars(table, ax, most=most, topic=topic)
@@ -51,25 +48,31 @@ def heat_map(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 10) -> 
         row=groups.names_of(table, keys),
         version=table["provider_version"].astype(object).map(or_unknown),
     )
-    rows = cells[["block", "row"]].drop_duplicates().head(most)
+    newest = cells.groupby("block")["provider_version"].transform(_newest)
+    is_current = (cells["version"] == newest.astype("str")) & (cells["affected"] > 0)
+    # What still fails on the newest version comes first.
+    rows = pd.concat([cells[is_current], cells])[["block", "row"]].drop_duplicates().head(most)
     blocks = [
         _within_versions(block, min(most, _MOST_VERSIONS))
         for _, block in cells.merge(rows).groupby("block", sort=False)
     ]
-    height = _draw(ax, blocks)
+    columns = max(block["version"].nunique() for block in blocks)
+    widest = max(style.width_of(name) for block in blocks for name in _texts_in(block))
+    width = min(max(style.COLUMN, widest, columns * _CELL_WIDTH), style.NARROW)
+    height = _draw(ax, blocks, columns, width)
 
     names = cells["row"] + " on " + cells["version"]
     hidden = (cells["affected"] > 0).sum() - sum((block["affected"] > 0).sum() for block in blocks)
     notes = [f"{hidden:,} more failed too"] if hidden else []
     if (groups.is_thin(cells) & (cells["affected"] > 0)).any():
         notes.append("Outlined: too few applies to judge")
-    key = [
-        Patch(color=_BLUES(0.5), label="failed"),
-        Patch(label="never failed", **_CLEAN),
-        Patch(label="never tried", **_HATCHED),
-    ]
-    size = (style.NARROW, height)
+    key = [Patch(label="never failed", **_CLEAN), Patch(label="not tried", **_HATCHED)]
+    size = (width, height)
     return style.finish(ax, topic, groups.describe(cells, names), size, notes=notes, key=key)
+
+
+def _newest(versions: pd.Series) -> object:
+    return versions.sort_values(na_position="first").iloc[-1]
 
 
 def _within_versions(block: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -79,11 +82,14 @@ def _within_versions(block: pd.DataFrame, most: int) -> pd.DataFrame:
     return block[block["version"].isin(pd.concat([affected, newest]).unique()[:most])]
 
 
-def _draw(ax: Axes, blocks: list[pd.DataFrame]) -> float:
+def _texts_in(block: pd.DataFrame) -> list[str]:
+    return [*block["row"], *(block["note"].dropna() if "note" in block else ())]
+
+
+def _draw(ax: Axes, blocks: list[pd.DataFrame], columns: int, width: float) -> float:
     """The height that the blocks took to draw."""
     cells = pd.concat(blocks)
     top_rate = cells.loc[~groups.is_thin(cells), "rate"].max()
-    columns = max(3, *(block["version"].nunique() for block in blocks))
     y, places, names = 0.0, [], []
     for block in blocks:
         if provider := block["block"].iloc[0]:
@@ -95,7 +101,7 @@ def _draw(ax: Axes, blocks: list[pd.DataFrame]) -> float:
                 ax,
                 x + 0.48,
                 y + _LINE / 2,
-                style.label(version, style.NARROW / columns),
+                style.label(version, width / columns),
                 color=style.MUTED,
             )
         y += _LINE

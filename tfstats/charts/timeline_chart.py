@@ -31,17 +31,25 @@ _DATED_SHARE = 0.7  # of the width, when there are undated applies too
 
 
 def timeline(applies: pd.DataFrame, ax: Axes | None = None, *, most: int = 10) -> Axes:
-    """The Axes of a chart with a mark for each apply, in the `most` affected workspaces.
+    """The Axes of a chart with a mark for each apply, in the `most` worst workspaces.
 
     `applies` has `workspace`, `started_at`, `outcome`, `affected` and `provider_version`, oldest
-    first. Undated applies are drawn in that order, in a shaded band of their own.
+    first; a workspace that is `failing` leads. Undated applies are drawn in a shaded band.
     """
     ax = style.prepare(ax)
     if applies.empty:
         return style.say(ax, _TITLE, "none changed such a resource.")
     applies = applies.assign(workspace=applies["workspace"].fillna(UNKNOWN))
-    totals = applies.groupby("workspace")["affected"].agg(["sum", "size"])
-    shown = totals.sort_values(["sum", "size"], ascending=False).head(most)
+    failing = applies.get("failing", False)
+    totals = (
+        applies.assign(failing=failing)
+        .groupby("workspace")
+        .agg(failing=("failing", "any"), sum=("affected", "sum"), size=("affected", "size"))
+    )
+    totals = totals.sort_values(["failing", "sum", "size"], ascending=False)
+    has_failed = totals.pop("failing") | (totals["sum"] > 0)
+    hit = int(has_failed.sum())
+    shown = totals[has_failed | (hit == 0)].head(most)
     drawn = applies[applies["workspace"].isin(shown.index)]
     marks = pd.Series("passed", drawn.index).case_when(
         [(drawn["affected"], "inconsistency"), (drawn["outcome"] == "failed", "other failure")]
@@ -53,13 +61,17 @@ def timeline(applies: pd.DataFrame, ax: Axes | None = None, *, most: int = 10) -
     style.name_rows(ax, np.arange(len(shown)) - 0.34, (style.label(n, 2.7) for n in shown.index))
     ax.set(xlim=(-0.02, 1.02), ylim=(len(shown) - 0.5, -0.5))
 
-    hit = int((totals["sum"] > 0).sum())
     notes = []
-    if len(shown) < len(totals):
-        notes.append(f"The {len(shown)} workspaces that failed most, of {len(totals):,}")
+    if len(shown) < hit:
+        notes.append(
+            f"{len(shown)} of the {hit:,} workspaces that failed, those still failing first"
+        )
     if undated := int(applies["started_at"].isna().sum()):
         notes.append(f"Shaded: {count(undated, 'undated apply')}, in file order")
-    key = [Line2D([], [], linestyle="", label=name, **mark) for name, mark in _MARKS.items()]
+    labels = {"inconsistency": applies.attrs.get("affected_by", "inconsistency")}
+    key = [
+        Line2D([], [], ls="", label=labels.get(name, name), **mark) for name, mark in _MARKS.items()
+    ]
     key.insert(0, Line2D([], [], ls="", marker="|", ms=10, color=style.BLUE, label="new version"))
     description = (
         f"{totals['sum'].sum():,} of {count(len(applies), 'apply')} failed, in {hit:,} of "

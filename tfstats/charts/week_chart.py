@@ -1,5 +1,6 @@
 """A bar for each week: its rate, or its failed applies stacked by problem."""
 
+import textwrap
 from datetime import timedelta
 
 import numpy as np
@@ -14,6 +15,7 @@ from tfstats.common.times import week_of, week_start
 from tfstats.errors import TfstatsError
 
 _MOST_LABELS, _FEWEST_WEEKS = 5, 8
+_NOTE_LETTERS = 40
 _COLOURS = (style.BLUE, style.ORANGE, style.GREEN)
 
 
@@ -63,7 +65,7 @@ def _stacked(table: pd.DataFrame, ax: Axes | None, title: str) -> Axes:
         totals = failed.groupby("problem", sort=False)[["affected"]].sum().reset_index()
         totals = totals.assign(applies=totals["affected"], rate=1)
         totals.attrs["failures_only"] = True
-        return bars(totals, ax, most=8, topic="Failed applies, by problem")
+        return bars(totals, ax, most=8, topic="Failures, by cause")
     ax = style.prepare(ax)
     if not dated["affected"].any():
         return _say_none(ax, title, pd.Index(dated["week"].unique()), notes)
@@ -80,9 +82,7 @@ def _stacked(table: pd.DataFrame, ax: Axes | None, title: str) -> Axes:
             places = np.flatnonzero(counts[name])
             ax.bar(places, counts[name].iloc[places], 0.75, bottom=below[places], color=colour)
             below += counts[name].to_numpy()
-            lines = [name or "others", problems.get(name, "")]
-            text = "\n".join(style.label(line, style.PHONE - 0.3) for line in lines)
-            key.append(Patch(color=colour, label=text if problems.any() else text.strip()))
+            key.append(Patch(color=colour, label=_in_key(name or "others", problems.get(name, ""))))
     ax.text(len(below) - 1, below[-1], f"{below[-1]:,.0f}", ha="center", va="bottom", weight="bold")
     ax.set_ylim(0, below.max() * 1.15)
     ax.locator_params(axis="y", integer=True)
@@ -92,6 +92,12 @@ def _stacked(table: pd.DataFrame, ax: Axes | None, title: str) -> Axes:
     )
     size = (style.WIDE, 1.6)
     return style.finish(ax, title, description, size, notes=notes, key=key, left=0.35, tick_lines=1)
+
+
+def _in_key(name: str, note: str) -> str:
+    """A name above its note, in lines that fit a phone."""
+    lines = [name, *textwrap.wrap(note, _NOTE_LETTERS, max_lines=2, placeholder="…")]
+    return "\n".join(style.label(line, style.PHONE - 0.3) for line in lines)
 
 
 def _say_none(ax: Axes, title: str, names: pd.Index, notes: list[str], applies: int = 0) -> Axes:

@@ -70,12 +70,12 @@ def explain(
         trust_mtime=selection.trust_mtime,
     )
     require_runs(loaded)
-    own, past = path.logs_in(loaded), selection.load() if selection.logs else None
+    logs, past = path.logs_in(loaded), selection.load() if selection.logs else None
     if past:
         say_what_was_read(past)
         # The history may hold this very log, joined to its plan job and that job's versions.
-        own = same_logs_in(past, own) or own
-    answer = explain_runs(own, path.runs_in(own), issues, past)
+        logs = same_logs_in(past, logs) or logs
+    answer = explain_runs(logs, path.runs_in(logs), issues, past)
     found = answer["incidents"]
     if changelog:
         add_fixes(found, changelog)

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -71,6 +71,8 @@ def execute(
 
 
 def _crash_of(running: Future[Any]) -> str | None:
+    while not running.done():
+        wait([running], timeout=0.2)  # a wait without end can sleep through a Ctrl-C
     try:
         running.result()
     except papermill.PapermillExecutionError as error:

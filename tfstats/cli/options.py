@@ -150,8 +150,8 @@ def selects_logs(command: Callable[..., None]) -> Callable[..., None]:
     shared = inspect.signature(kind).parameters
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, own in inspect.signature(command).parameters.items()
-        for parameter in (shared.values() if name == "selection" else [own])
+        for name, declared in inspect.signature(command).parameters.items()
+        for parameter in (shared.values() if name == "selection" else [declared])
     ]
 
     @functools.wraps(command)

@@ -61,19 +61,19 @@ class PrintedPath(NamedTuple):
         return only_runs(log, wanted)
 
 
-def same_logs_in(wider: History, own: History) -> History | None:
+def same_logs_in(wider: History, logs: History) -> History | None:
     """`own` as the wider history read it, under its own file names; None if it is not all there."""
-    names = {os.path.realpath(file): file for file in own.runs["file"].unique()}
+    names = {os.path.realpath(file): file for file in logs.runs["file"].unique()}
     endings = tuple(os.path.basename(file) for file in names.values())  # noqa: PTH119
     candidates = wider.runs.loc[wider.runs["file"].str.endswith(endings), "file"].unique()
     same = {file: names[real] for file in candidates if (real := os.path.realpath(file)) in names}
     wanted = wider.runs["file"].isin(same)
-    if wanted.sum() != len(own.runs):
+    if wanted.sum() != len(logs.runs):
         return None
     tables = keep_runs(tables_of(wider), wanted)
     for name in ("runs", "inconsistencies", "incidents"):
         tables[name] = tables[name].assign(file=tables[name]["file"].map(same))
-    return with_tables(own, tables | {"files": own.files})
+    return with_tables(logs, tables | {"files": logs.files})
 
 
 def _is_file(path: str) -> bool:

@@ -139,3 +139,7 @@ def _check_gates(results: list[Result], fail_on: Sequence[str]) -> None:
         terminal.remark(f"tfstats: --fail-on {gate}: {tripped[gate]}".removesuffix(": "))
     if asked:
         raise typer.Exit(1)
+    unjudged = {gate: why for result in results for gate, why in result.unjudged.items()}
+    for gate in fail_on:
+        if gate in unjudged:
+            raise TfstatsError(f"--fail-on {gate} cannot be judged: {unjudged[gate]}")

@@ -208,10 +208,10 @@ def lab(
     say_what_was_read(history)
     values = selection.parameters() | {"known_issues": known_issues}
     for source in sorted(resources.NOTEBOOKS.glob("*.ipynb")):
-        own = _likeliest_upgrade(history) if source.stem == "upgrade" else {}
+        upgrade = _likeliest_upgrade(history) if source.stem == "upgrade" else {}
         try:
             with Path(source.name).open("x", encoding="utf-8") as copy:
-                json.dump(_with_defaults(source, values | own), copy, indent=1)
+                json.dump(_with_defaults(source, values | upgrade), copy, indent=1)
             terminal.say(f"Copied {source.name}")
         except FileExistsError:
             terminal.say(f"Kept your {source.name}, with the logs that its first cell names")

@@ -13,7 +13,11 @@ _COMPANIONS = (SIDECAR, LOCK_FILE)
 _RARELY_LOGS = (
     *_COMPANIONS,
     *CONFIGURATION,
-    *("tfplan", ".tfstate", ".backup", ".DS_Store", "README.md"),
+    "tfplan",
+    ".tfstate",
+    ".backup",
+    ".DS_Store",
+    "README.md",
 )
 _ARTEFACT = re.compile(r"\..*|.*\.(?:plan|bin)|(?:tf)?plan\.(?:out|cache)|outputs?\.json")
 _PLAN_DOCUMENT = re.compile(r"(?:tf)?plan\.json")

@@ -142,10 +142,29 @@ def _is_version(text: str) -> bool:
 # A label is a column of `runs`, and can be one of a frequency table. Both have their own already.
 BUILT_IN_NAMES = {
     *schema.TABLES["runs"],
-    *("provider", "provider_version", "resource_type", "module", "address", "attribute"),
-    *("problem_id", "symptom", "kind", "cause", "week", "month", "run"),
-    *("affected", "applies", "rate", "low", "high", "incidents", "episodes", "final_plan"),
-    *("workspaces", "exposed_workspaces"),
+    "provider",
+    "provider_version",
+    "resource_type",
+    "module",
+    "address",
+    "attribute",
+    "problem_id",
+    "symptom",
+    "kind",
+    "cause",
+    "week",
+    "month",
+    "run",
+    "affected",
+    "applies",
+    "rate",
+    "low",
+    "high",
+    "incidents",
+    "episodes",
+    "final_plan",
+    "workspaces",
+    "exposed_workspaces",
 }
 _NAME = re.compile(r"(?!_)\w[\w ./:-]{0,99}")
 

@@ -23,28 +23,28 @@ _FIRST, _LAST = pd.Timestamp("1970-01-01", tz="UTC"), pd.Timestamp("2250-01-01",
 def take_saved_plans(tables: Tables) -> None:
     """Give each apply of a saved plan the changes of that plan."""
     runs = _in_pipelines(tables)
-    takers = runs[runs["_needs_plan"]]
-    if takers.empty:
+    applies = runs[runs["_needs_plan"]]
+    if applies.empty:
         return
     plans = _plans_to_apply(runs)
-    takers = takers.join(_latest_earlier(takers, plans, "run_id").rename("plan"), how="inner")
+    applies = applies.join(_latest_earlier(applies, plans, "run_id").rename("plan"), how="inner")
     # An apply that is dated by its day alone still comes after its plan.
-    planned_at = look_up(takers[["plan"]], plans.assign(plan=plans["run_id"]), ["plan"], _WHEN)
-    is_early = planned_at["started_at"] > takers["started_at"]
-    is_early &= (planned_at["time_source"] != "mtime") & (takers["time_source"] != "mtime")
-    tables["runs"].loc[takers.index[is_early], "started_at"] = planned_at["started_at"][is_early]
-    of_partial_plan = among(takers["plan"], plans["run_id"][plans["is_partial"]])
-    tables["runs"].loc[takers.index[of_partial_plan], "is_partial"] = True
+    planned_at = look_up(applies[["plan"]], plans.assign(plan=plans["run_id"]), ["plan"], _WHEN)
+    is_early = planned_at["started_at"] > applies["started_at"]
+    is_early &= (planned_at["time_source"] != "mtime") & (applies["time_source"] != "mtime")
+    tables["runs"].loc[applies.index[is_early], "started_at"] = planned_at["started_at"][is_early]
+    of_partial_plan = among(applies["plan"], plans["run_id"][plans["is_partial"]])
+    tables["runs"].loc[applies.index[of_partial_plan], "is_partial"] = True
     # An apply that changed nothing did not carry out a plan of changes.
-    changed_any = takers[["added", "changed", "destroyed"]].sum(axis="columns") > 0
-    takers = takers[changed_any | (takers["outcome"] == "failed")]
+    changed_any = applies[["added", "changed", "destroyed"]].sum(axis="columns") > 0
+    applies = applies[changed_any | (applies["outcome"] == "failed")]
     # A line of the plan's log would lead astray in the apply's.
     changes = tables["changes"].rename(columns={"run_id": "plan"}).drop(columns="line")
-    planned = takers[["run_id", "plan", "outcome", "line"]].merge(changes, on="plan")
+    planned = applies[["run_id", "plan", "outcome", "line"]].merge(changes, on="plan")
     _add_planned_changes(tables, planned)
-    _add_side_changes(tables, takers)
+    _add_side_changes(tables, applies)
     _revise_incidents(tables["incidents"], planned, plans.rename(columns={"run_id": "plan"}))
-    _settle_resource_states(tables, planned, takers)
+    _settle_resource_states(tables, planned, applies)
 
 
 def take_reviewed_attributes(tables: Tables) -> None:
@@ -83,9 +83,9 @@ def _plans_to_apply(runs: pd.DataFrame) -> pd.DataFrame:
     return runs[is_good_plan & ~is_only_a_look]
 
 
-def _add_side_changes(tables: Tables, takers: pd.DataFrame) -> None:
+def _add_side_changes(tables: Tables, applies: pd.DataFrame) -> None:
     planned = tables["side_changes"].rename(columns={"run_id": "plan"}).drop(columns="line")
-    taken = takers[["run_id", "plan", "line"]].merge(planned, on="plan").drop(columns="plan")
+    taken = applies[["run_id", "plan", "line"]].merge(planned, on="plan").drop(columns="plan")
     tables["side_changes"] = pd.concat([tables["side_changes"], taken], ignore_index=True)
 
 
@@ -93,13 +93,13 @@ def carry_engine(tables: Tables) -> None:
     """Give a run with no engine version that of its pipeline, unless it names the other engine."""
     runs = _in_pipelines(tables)
     known = runs["engine_version"].notna()
-    givers = _preparing(runs[known])
-    takers = runs[~known]
-    if takers.empty or givers.empty:
+    sources = _preparing(runs[known])
+    lacking = runs[~known]
+    if lacking.empty or sources.empty:
         return
-    giver_ids = _latest_earlier(takers, givers, "run_id").to_frame()
-    carried = look_up(giver_ids, givers, ["run_id"], ["engine", "engine_version"])
-    own_engine = takers["engine"][carried.index]
+    source_ids = _latest_earlier(lacking, sources, "run_id").to_frame()
+    carried = look_up(source_ids, sources, ["run_id"], ["engine", "engine_version"])
+    own_engine = lacking["engine"][carried.index]
     carried = carried[own_engine.isna() | (own_engine == carried["engine"])]
     tables["runs"].loc[carried.index, carried.columns] = carried
 
@@ -117,9 +117,9 @@ def carry_provider_versions(tables: Tables) -> None:
     unknown = providers["version"].isna() & (providers["provider"] != "builtin/terraform")
     if not unknown.any():
         return
-    takers = _with_facts_of(runs, providers[unknown])
-    givers = _with_facts_of(_preparing(runs), versioned)
-    carried = _latest_earlier(takers, givers, "version", same=("provider",))
+    lacking = _with_facts_of(runs, providers[unknown])
+    sources = _with_facts_of(_preparing(runs), versioned)
+    carried = _latest_earlier(lacking, sources, "version", same=("provider",))
     providers.loc[carried.index, "version"] = carried
     providers.loc[carried.index, "version_source"] = "same_commit"
 
@@ -135,12 +135,14 @@ def carry_modules(tables: Tables) -> None:
 def _rows_from_pipeline(runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """For each of `runs` with no row in `table`, copies of those of its pipeline's init or plan."""
     has_rows = among(runs["run_id"], table["run_id"])
-    takers = runs[~has_rows]
-    if takers.empty:
+    lacking = runs[~has_rows]
+    if lacking.empty:
         return table.iloc[:0]
-    giver_ids = _latest_earlier(takers, _preparing(runs[has_rows]), "run_id")
-    pairs = takers[["run_id"]].join(giver_ids.rename("giver"), how="inner")
-    return pairs.merge(table.rename(columns={"run_id": "giver"}), on="giver")[table.columns]
+    source_ids = _latest_earlier(lacking, _preparing(runs[has_rows]), "run_id")
+    pairs = lacking[["run_id"]].join(source_ids.rename("source_run"), how="inner")
+    return pairs.merge(table.rename(columns={"run_id": "source_run"}), on="source_run")[
+        table.columns
+    ]
 
 
 def _add_providers(tables: Tables, added: pd.DataFrame) -> None:
@@ -167,9 +169,9 @@ def _with_facts_of(runs: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _latest_earlier(
-    takers: pd.DataFrame, givers: pd.DataFrame, column: str, same: tuple[str, ...] = ()
+    lacking: pd.DataFrame, sources: pd.DataFrame, column: str, same: tuple[str, ...] = ()
 ) -> pd.Series:
-    """For each taker, `column` of its pipeline's last giver that is not known to have run after it.
+    """For each `lacking` run, `column` of its pipeline's last source that is not known to be later.
 
     Its own folder is asked first, since one commit can have many pipelines.
     """
@@ -177,9 +179,9 @@ def _latest_earlier(
     # A folder's stamp says when its pipeline began, and nothing of the order of the steps.
     for shared, vague in (("_own_folder", ["mtime", "path", "layout"]), ("_pipeline", ["mtime"])):
         by = ["workspace", shared, *same]
-        asked_at = _end_of_bare_dates(_times(takers, vague).fillna(_LAST))
-        asking = _by_time(takers[by], asked_at, by)
-        giving = _by_time(givers[[*by, column]], _times(givers, vague).fillna(_FIRST), by)
+        asked_at = _end_of_bare_dates(_times(lacking, vague).fillna(_LAST))
+        asking = _by_time(lacking[by], asked_at, by)
+        giving = _by_time(sources[[*by, column]], _times(sources, vague).fillna(_FIRST), by)
         found = pd.merge_asof(asking, giving, on="time", by=by)
         answers.append(found[column].set_axis(asking.index).dropna())
     return answers[0].combine_first(answers[1])
@@ -227,11 +229,11 @@ def _prefixes(changes: pd.DataFrame) -> pd.Series:
     return changes["resource_type"].map(implied_provider, na_action="ignore").astype("str")
 
 
-def _settle_resource_states(tables: Tables, planned: pd.DataFrame, takers: pd.DataFrame) -> None:
+def _settle_resource_states(tables: Tables, planned: pd.DataFrame, applies: pd.DataFrame) -> None:
     """Call a resource untouched where its own log cannot tell, but that and its plan can."""
     incidents, changes, key = tables["incidents"], tables["changes"], ["run_id", "address"]
     # A later apply may have planned anew, in a part of its log that is lost.
-    first_tries = takers.sort_values("started_at", kind="stable").drop_duplicates("plan")
+    first_tries = applies.sort_values("started_at", kind="stable").drop_duplicates("plan")
     failed = first_tries.loc[first_tries["outcome"] == "failed"]
     actions = look_up(incidents, planned, key, ["action"])["action"]
     is_spared = actions.isin(CHECKED_FIRST) & among(incidents["run_id"], failed["run_id"])

@@ -6,13 +6,8 @@ import matplotlib.pyplot as plt
 from IPython.core.getipython import get_ipython
 
 from tfstats import charts
-from tfstats.analysis.timeline import LOOKALIKES
-from tfstats.common.addresses import block_of
-from tfstats.common.formats import list_in_words, or_unknown, subject_of
-from tfstats.common.frames import Record, records
-from tfstats.pages import upgrade
+from tfstats.pages import upgrade, weekly
 from tfstats.pages.section import Section, screen
-from tfstats.pages.tables import first_entries
 from tfstats.reports.investigation import Investigation
 from tfstats.reports.weekly import Week
 from tfstats.upgrade.page import Upgrade
@@ -35,7 +30,7 @@ def first_screen(report: Week | Investigation | Upgrade) -> Section:
     """
     match report:
         case Week():
-            return _weekly(report)
+            return weekly.first_screen(report)
         case Investigation():
             return _investigation(report)
         case Upgrade():
@@ -66,55 +61,3 @@ def _investigation(found: Investigation) -> Section:
         hours=0 if found.coverage.is_pile else found.failures["hours"].sum(),
         invalid_plans=(found.incidents["phase"] == "plan").sum(),
     )
-
-
-def _weekly(week: Week) -> Section:
-    shown = first_entries(week.fix_first)
-    return screen(
-        "weekly",
-        week.history,
-        week.coverage,
-        week.issues,
-        gates=_gates(week),
-        markdown="screen.md",
-        report=week,
-        failed=_tally(week),
-        entries=records(shown),
-        more_entries=len(week.fix_first) - len(shown),
-    )
-
-
-def _tally(week: Week) -> Record:
-    """The counts and names that the weekly page gives of its failures."""
-    failed = week.runs[week.runs["failed"]]
-    runs = failed[failed["command"] != "plan"]
-    otherwise = runs.loc[runs["reason"] != "inconsistency", "category"]
-    return {
-        "runs": len(runs),
-        "plans": len(failed) - len(runs),
-        "otherwise": len(otherwise),
-        "categories": [name for name in otherwise.value_counts().index if name != "other"],
-        "lookalikes": failed["reason"].isin(LOOKALIKES).sum(),
-        "invalid_plans": week.invalid_plans["runs"].sum(),
-        "idle": week.failing["idle"].sum(),
-        "cut_off_in": list(week.workspaces.query("incomplete and not failing")["workspace"]),
-        "destroyed": list(dict.fromkeys(map(block_of, week.left_destroyed["address"]))),
-        "remade": list(week.destroyed.query("applied_since")["address"].unique()),
-    }
-
-
-def _gates(week: Week) -> dict[str, str]:
-    """Each `--fail-on` gate that would trip, and why."""
-    gates = {}
-    problems = [*records(week.problems), *records(week.invalid_plans)]
-    new = [
-        subject_of(p["resource_type"], p["key_attribute"]) for p in problems if p["status"] == "new"
-    ]
-    if new:
-        gates["new-problem"] = f"new this week: {list_in_words(new)}"
-    failing = week.failing["workspace"]
-    if len(ran := failing[failing.isin(week.runs["workspace"].unique())]):
-        gates["failing"] = f"still failing: {list_in_words(map(or_unknown, ran))}"
-    if week.stale:
-        gates["stale"] = "no log is dated within the last 7 days"
-    return gates

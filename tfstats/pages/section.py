@@ -37,7 +37,7 @@ class Section:
 
 
 def sentence(text: str) -> Section:
-    return Section(templates.render("sentence.html", sentence=text))
+    return Section(templates.render("sentence.html", sentence=text, for_chart=False))
 
 
 def screen(
@@ -81,10 +81,10 @@ def screen(
     return Section(templates.render("screen.html", **facts), result)
 
 
-def _filters(history: History, own: dict[str, Any]) -> list[str]:
+def _filters(history: History, of_report: dict[str, Any]) -> list[str]:
     """Each filter in words, such as `workspace prod/*`."""
     named: list[tuple[str, Any]] = []
-    for step in (own, *narrowing_of(history).steps):
+    for step in (of_report, *narrowing_of(history).steps):
         named += [(name, value) for name, value in step.items() if name != "where"]
         named += step.get("where", {}).items()
     words = {"exclude": "excluding", "resource_type": "resource type"}

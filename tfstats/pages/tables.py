@@ -142,7 +142,8 @@ def incident(facts: Record | None, *, title: str = "") -> Section:
 
 def _with_next_step(problem: Record) -> Record:
     """A report's problems have their own; those of `tfstats.problems` go by their cause."""
-    return {"remedy": remedy(Fault(cause=problem["cause"])), "command": None} | problem
+    optional = dict.fromkeys(["cause", "command", "fails_with", "known_issue"])
+    return optional | {"remedy": remedy(Fault(cause=problem.get("cause")))} | problem
 
 
 def _flat(frame: pd.DataFrame | pd.Series) -> pd.DataFrame:

@@ -81,9 +81,9 @@ def installed_in(directory: str, call: str, known: Modules) -> Module:
     if downloaded := _DOWNLOADED.search(directory):
         package = known.get(downloaded["call"], Module(None, None))  # or an earlier init got it
         return _part_of(package, downloaded["inner"])
-    own = known.get(call)
-    if own and own.version:  # TF_DATA_DIR has moved the downloads
-        return own
+    installed = known.get(call)
+    if installed and installed.version:  # TF_DATA_DIR has moved the downloads
+        return installed
     prefix = "" if directory.startswith((".", "/")) else "./"
     return Module(prefix + _safe_path(directory), None)
 

@@ -25,19 +25,49 @@ from tfstats.reports.past import NO_PAST, Past
 from tfstats.reports.remedies import Fault, remedy
 
 _OF_INCIDENT = (
-    *("problem_id", "kind", "address", "resource_type", "provider", "provider_version"),
-    *("resource_state", "module", "key_attribute", "attributes", "file", "line", "run_id"),
-    *("cause", "evidence"),
+    "problem_id",
+    "kind",
+    "address",
+    "resource_type",
+    "provider",
+    "provider_version",
+    "resource_state",
+    "module",
+    "key_attribute",
+    "attributes",
+    "file",
+    "line",
+    "run_id",
+    "cause",
+    "evidence",
 )
 _OF_INCIDENTS_RUN = ("workspace", "workspace_source", "commit", "url", "engine", "engine_version")
 _OF_RUN = ["run_id", "file", "line", "engine", "engine_version", "command", "outcome"]
 _OF_ERROR = [
-    *("run_id", "file", "line", "summary", "address", "kind", "same_family", "category"),
-    *("resource_type", "attribute", "config_file", "config_line", "failure_id"),
+    "run_id",
+    "file",
+    "line",
+    "summary",
+    "address",
+    "kind",
+    "same_family",
+    "category",
+    "resource_type",
+    "attribute",
+    "config_file",
+    "config_line",
+    "failure_id",
 ]
 _OF_ACCOUNT = (
-    *("run_id", "provider", "kind", "attributes", "resource_state", "cause"),
-    *("known_issue", "history", "changelog"),
+    "run_id",
+    "provider",
+    "kind",
+    "attributes",
+    "resource_state",
+    "cause",
+    "known_issue",
+    "history",
+    "changelog",
 )
 _OF_ERRORS_ACCOUNT = ("same_family", "kind", "category", "known_issue", "history")
 _LISTS = {
@@ -194,8 +224,8 @@ class _Index:
             others = (c for c in self._lists[run_id, name] if c["address"] != address)
             lists[name] = list(islice(others, most))
         totals = {name: self._totals[run_id, name] for name in (*_LISTS.values(), "read")}
-        if own := self.change(incident):
-            totals[_counted_as(own)] -= 1
+        if change := self.change(incident):
+            totals[_counted_as(change)] -= 1
         stray, errors = self._lists[incident["file"], "stray"], self._errors.get(run_id, [])
         totals |= {"planned_elsewhere": len(stray), "other_errors": len(errors)}
         lists |= {"planned_elsewhere": stray[:most], "other_errors": errors[:most]}

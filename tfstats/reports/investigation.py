@@ -24,7 +24,7 @@ from tfstats.analysis.problems import (
     with_stories,
 )
 from tfstats.analysis.rates import rates
-from tfstats.analysis.timeline import LOOKALIKES, newest_of, timeline
+from tfstats.analysis.timeline import RELATED_ERRORS, newest_of, timeline
 from tfstats.analysis.workspaces import destroyed_resources, streaks_in
 from tfstats.common import ids
 from tfstats.common.formats import subject_of
@@ -40,6 +40,7 @@ from tfstats.history import (
 from tfstats.reports import entries
 from tfstats.reports.by_week import inconsistencies_by_week, troubles_by_week
 from tfstats.reports.explain import explain
+from tfstats.reports.module_notes import with_module_notes
 from tfstats.reports.troubles import Failed, Trouble, troubles_in
 
 _GROUPINGS: dict[str | None, list[str]] = {
@@ -105,6 +106,10 @@ class Investigation:
             return troubles_by_week(timeline(self.history), self.troubles, self._onsets)
         wanted = self._exposure.applies["exposed"]
         return inconsistencies_by_week(self.matching, wanted, self.problems, self._onsets)
+
+    def with_notes(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A frequency table of `matching`, with a `note` on what a module caused."""
+        return with_module_notes(table, self.history, self.incidents, self._onsets)
 
     @cached_property
     def failures(self) -> pd.DataFrame:
@@ -243,14 +248,14 @@ class Investigation:
         return self.leads[["problem_id", *KEY]].merge(table.astype({"problem_id": "str"}))
 
     @cached_property
-    def lookalikes(self) -> int:
+    def related_errors(self) -> int:
         """How many runs of the matching workspaces had such a fault under another message."""
         if self.about == "errors":
             return 0
         failed = timeline(self.history)
         failed = failed[~failed["is_draft"]]
         here = among(failed["workspace"], self.matching.runs["workspace"])
-        return int((here & failed["reason"].isin(LOOKALIKES)).sum())
+        return int((here & failed["reason"].isin(RELATED_ERRORS)).sum())
 
     @cached_property
     def applies(self) -> pd.DataFrame:

@@ -79,6 +79,10 @@ class Trouble:
         return self.is_new and self.story[0]["newly_logged"]
 
     @property
+    def is_new_only_here(self) -> bool:
+        return self.is_new and self.story[0]["new_only_here"]
+
+    @property
     def arguments(self) -> list[str]:
         """Those that its errors name, like `aws_eip.vpc`."""
         naming = [run for run in self.runs if run["attribute"]]

@@ -7,11 +7,13 @@ import pandas as pd
 
 from tfstats import templates
 from tfstats.analysis.coverage import coverage_of, require_runs
+from tfstats.analysis.drift import drift_in
 from tfstats.analysis.episodes import episodes_in, tally
 from tfstats.analysis.failures import failed_runs, with_hours, without_likely_drafts
 from tfstats.analysis.known_issues import KnownIssuesPath, read_known_issues
 from tfstats.analysis.onset import Onsets
 from tfstats.analysis.out_of_sight import Signs, is_far_commoner, out_of_sight
+from tfstats.analysis.outcomes import Outcomes, applies_of, outcomes_by
 from tfstats.analysis.problems import (
     best_matches,
     dated_incidents,
@@ -20,10 +22,11 @@ from tfstats.analysis.problems import (
     with_stories,
 )
 from tfstats.analysis.rates import rates
+from tfstats.analysis.silence import IDLE_AFTER, silent_workspaces
 from tfstats.analysis.statistics import Comparison, compare, exact_test
 from tfstats.analysis.timeline import (
-    LOOKALIKES,
     REASONS,
+    RELATED_ERRORS,
     in_the_future,
     is_pile,
     newest_of,
@@ -42,14 +45,15 @@ from tfstats.errors import TfstatsError
 from tfstats.history import History, narrowing_of, only_runs, trusted_times, with_earlier_runs
 from tfstats.reports import entries
 from tfstats.reports.by_week import inconsistencies_by_week
+from tfstats.reports.module_notes import with_module_notes
 from tfstats.reports.troubles import Failed, Trouble, troubles_in
 
 _WEEK = timedelta(weeks=1)
 _BASELINE = timedelta(weeks=4)
-_IDLE_AFTER = timedelta(weeks=6)  # so that a workspace that applies monthly is not idle
 _STALE_AFTER = timedelta(days=7)
 _FEWEST_FAILURES = 3  # that can make a week worse, however calm the weeks before were
 _FEWEST_APPLIES = 20  # in the weeks before, for there to be a usual range
+_DAYS_OF_DRIFT = 2  # on which a change was wanted; on one, its apply may be on its way
 _STATUS = pd.CategoricalDtype(["new", "returning", "ongoing", "undated"], ordered=True)
 
 
@@ -100,6 +104,45 @@ class Week:
         wanted = self._within(times, number * _WEEK) | times.isna()
         return inconsistencies_by_week(self.history, wanted, problems, self._onsets)
 
+    def outcomes(self, by: str, number: int = 12) -> pd.DataFrame:
+        """How the last `number` weeks' applies ended, by a label, for `charts.outcomes`."""
+        times = self._applies["time"]
+        applies = self._applies[self._within(times, number * _WEEK) | times.isna()]
+        table = outcomes_by(self.history, applies, by)
+        table.attrs["failures_only"] = self.coverage.failures_only
+        return table
+
+    def with_notes(self, table: pd.DataFrame, number: int = 12) -> pd.DataFrame:
+        """A frequency table of the last `number` weeks, with a `note` on what a module caused."""
+        times = self.incidents["started_at"]
+        incidents = self.incidents[self._within(times, number * _WEEK) | times.isna()]
+        return with_module_notes(table, self.history, incidents, self._onsets)
+
+    @cached_property
+    def now(self) -> Outcomes:
+        """How this week's applies ended."""
+        return Outcomes.of(self._applies[self._within(self._applies["time"])])
+
+    @cached_property
+    def usually(self) -> Outcomes:
+        """Likewise for the four weeks before."""
+        return Outcomes.of(self._applies[self._in_baseline(self._applies["time"])])
+
+    @cached_property
+    def drift(self) -> pd.DataFrame:
+        """`tfstats.drift` at the end of the week, in the workspaces that are drifting."""
+        table = drift_in(self._so_far)
+        names = table["workspace"]
+        is_listed = names.isin(names[table["days"] >= _DAYS_OF_DRIFT]) & names.isin(self._active)
+        table = table[is_listed & ~names.isin(self.failing["workspace"])]
+        return table.sort_values("since", kind="stable", ignore_index=True)
+
+    @cached_property
+    def silent(self) -> pd.DataFrame:
+        """The workspaces that used to run and have stopped, less those that are failing."""
+        table = silent_workspaces(self._so_far, self._newest_log)
+        return table[~table["workspace"].isin(self.failing["workspace"])]
+
     @cached_property
     def answer(self) -> str:
         """The name of the claim that the page leads with: the first of these that holds.
@@ -119,15 +162,17 @@ class Week:
         is_lower = self.direction == "lower" and total["rate"] < before["rate"]
         is_usual = before["applies"] >= _FEWEST_APPLIES and total["rate"] <= before["high"]
         is_clean = not (self.runs["failed"] | self.runs["cut_off"]).any() and last_failed.empty
+        is_watched = self.drift.empty and self.silent.empty
         is_all_read = not self.coverage.unreadable and not self.workspaces["incomplete"].any()
         claims = {
             "counts_only": self.coverage.failures_only,
             "worse": self.direction == "higher",
-            "other_message": self.runs["reason"].isin(LOOKALIKES).any() and not total["affected"],
+            "other_message": self.runs["reason"].isin(RELATED_ERRORS).any()
+            and not total["affected"],
             "worse_otherwise": self._more_runs_failed,
             "plain": is_doubtful or not total["applies"],
             "better": is_lower and self._fewer_runs_failed,
-            "quiet": is_clean and is_all_read,
+            "quiet": is_clean and is_all_read and is_watched,
             "ordinary": test.workspaces and not is_lower and is_usual,
         }
         return next((name for name, holds in claims.items() if holds), "plain")
@@ -186,7 +231,7 @@ class Week:
         """`tfstats.problems` for this week's applies, and for undated ones, with a `status`.
 
         `follows` and `onset` are from `tfstats.onset`. `newly_logged` marks a new problem that the
-        logs cannot show to be new.
+        logs cannot show to be new, and `new_only_here` one that other workspaces had before.
         """
         seen = self.incidents[self.incidents["phase"] == "apply"]
         this_week = self._within(seen["started_at"])
@@ -251,12 +296,11 @@ class Week:
     def failing(self) -> pd.DataFrame:
         """The `workspaces` that were failing, those with the most failures in a row first.
 
-        One is `idle` if it has had no run of any kind for six weeks.
+        One is `idle` if it has had no run of any kind for six weeks. A pile of pastes has none.
         """
-        failing, runs = self.workspaces[self.workspaces["failing"]], self._timeline_so_far
-        now = self.end or self.coverage.newest or datetime.now(UTC)
-        active = runs["workspace"][~(runs["time"] < now - _IDLE_AFTER)].unique()
-        failing = failing.assign(idle=~failing["workspace"].isin(active))
+        is_failing = self.workspaces["failing"] & (not self.coverage.is_pile)
+        failing = self.workspaces.assign(idle=~self.workspaces["workspace"].isin(self._active))
+        failing = failing[is_failing]
         return failing.sort_values("failures", ascending=False, kind="stable")
 
     @cached_property
@@ -343,14 +387,32 @@ class Week:
     @cached_property
     def _failed(self) -> pd.DataFrame:
         """The failed runs so far. What is unfixed lasts until the whole fleet's newest log."""
-        now = newest_of(trusted_times(self._whole_so_far))
-        return with_hours(without_likely_drafts(failed_runs(self._so_far)), now)
+        return with_hours(without_likely_drafts(failed_runs(self._so_far)), self._newest_log)
+
+    @cached_property
+    def _newest_log(self) -> datetime | None:
+        return newest_of(trusted_times(self._whole_so_far))
+
+    @cached_property
+    def _applies(self) -> pd.DataFrame:
+        return applies_of(self.history)
+
+    @cached_property
+    def _active(self) -> pd.Series:
+        runs, now = self._timeline_so_far, self.end or self.coverage.newest or datetime.now(UTC)
+        return runs["workspace"][~(runs["time"] < now - IDLE_AFTER)].drop_duplicates()
 
     @cached_property
     def _all_incidents(self) -> pd.DataFrame:
         """Those so far. A draft's would keep a problem from being new when it reaches main."""
         seen, runs = dated_incidents(self._so_far), self._timeline_so_far
         return seen[~among(seen["run_id"], runs["run_id"][runs["is_draft"]])]
+
+    @cached_property
+    def _problems_before(self) -> pd.Series:
+        """Those that the whole fleet had met before this week."""
+        seen = dated_incidents(self._whole_so_far)
+        return seen["problem_id"][~self._within(seen["started_at"])].drop_duplicates()
 
     def _until_the_end(self, history: History) -> History:
         """The history less the runs that came after this week."""
@@ -377,7 +439,9 @@ class Week:
         """The problems with their `status` among all the incidents `seen`, the new first."""
         start = self.start
         if not start or table.empty:
-            return table.assign(status=pd.Series(dtype=_STATUS), newly_logged=False)
+            return table.assign(
+                status=pd.Series(dtype=_STATUS), newly_logged=False, new_only_here=False
+            )
         times, ids = seen["started_at"], table["problem_id"]
         table = with_first_sightings(table, seen)
         recent = seen.loc[self._in_baseline(times), "problem_id"].unique()
@@ -395,6 +459,7 @@ class Week:
         return table.assign(
             status=status.astype(_STATUS),
             newly_logged=(status == "new") & (no_past | also_undated),
+            new_only_here=(status == "new") & ids.isin(self._problems_before),
         ).sort_values("status", kind="stable")
 
 

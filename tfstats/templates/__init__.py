@@ -72,6 +72,7 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER),
         autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,  # or a renamed field would print as nothing, or as 0
         finalize=_as_shown,
         optimized=False,  # most templates run once, so optimising costs more than it saves
         trim_blocks=True,
