@@ -94,6 +94,7 @@ class ChangeRow(TypedDict):
     reason: str | None
     keys: Names
     is_computed: bool
+    known_values: int
     moved_from: str | None
 
 
@@ -104,6 +105,7 @@ class SideChangeRow(TypedDict):
     address: str
     keys: Names
     is_computed: bool
+    known_values: int
 
 
 class InconsistencyRow(TypedDict):

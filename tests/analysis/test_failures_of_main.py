@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from logbook import (
     CLEAN_PLAN,
+    COMPLETE,
     FAIL,
     HISTORIES,
     LOCKED,
@@ -15,6 +16,7 @@ from logbook import (
     STALE,
     failing_on,
     init,
+    modified,
     plan,
     refusal,
     rows,
@@ -232,3 +234,20 @@ def test_drafts_nightly_plans_and_reruns_change_no_conclusion(seed, tmp_path):
         histories = [as_history(fleet), as_history(busier)]
     for before, after in zip(*map(conclusions, histories), strict=True):
         pd.testing.assert_frame_equal(before, after)
+
+
+def targeted(address, ending):
+    return f"$ terraform apply -target={address}\n{plan(address)}{ending}"
+
+
+def test_a_targeted_apply_fixes_only_what_it_reached(tmp_path):
+    fails = targeted("aws_eip.b", "aws_eip.b: Modifying...\nError: boom\n  with aws_eip.b,\n")
+    passes = targeted("aws_eip.b", modified("aws_eip.b") + COMPLETE)
+    streaks = tfstats.streaks(loaded(tmp_path, [FAIL, fails, passes]))
+    assert rows(streaks, "category", "is_open") == [("inconsistency", True)]
+
+
+def test_failed_plans_that_a_targeted_apply_fixed_count_once(tmp_path):
+    cannot = init() + "$ terraform plan\nError: boom\n  with aws_eip.b,\n"
+    passes = targeted("aws_eip.b", modified("aws_eip.b") + COMPLETE)
+    assert len(tfstats.failures(loaded(tmp_path, [cannot] * 3 + [passes, cannot]))) == 3

@@ -195,7 +195,9 @@ def test_one_plan_against_its_base_beside_a_clean_one(tmp_path, base, now, advic
         ({"a/p.log": "The runner was killed.\n"}, {"a/p.log": OLD_CLEAN}, "check"),
         ({"a.log": WOULD, "b.log": CLEAN}, {"a.log": OLD_CLEAN, "b.log": OLD_WOULD}, "hold"),
         ({"a.log": WOULD, "b.log": CLEAN}, {"a.log": OLD_WOULD, "b.log": OLD_CLEAN}, "merge"),
-        ({"a.log": WOULD, "b.log": WOULD}, {"a.log": OLD_WOULD, "b.log": OLD_CLEAN}, "check"),
+        ({"a.log": WOULD, "b.log": WOULD}, {"a.log": OLD_WOULD, "b.log": OLD_CLEAN}, "hold"),
+        ({"a.log": CLEAN}, {"a.log": OLD_CLEAN, "b.log": OLD_CLEAN}, "check"),
+        ({"a.log": WOULD, "b.log": WOULD}, {"a.log": OLD_WOULD}, "hold"),
         ({"a.log": init(NEW), "b.log": CLEAN}, {"b.log": OLD_CLEAN}, "check"),
         ({"a/init.log": init(NEW), "a/plan.log": NO_CHANGES}, {"a/plan.log": OLD_CLEAN}, "merge"),
         ({"all.log": WOULD + CLEAN}, {"main.log": OLD_CLEAN + OLD_WOULD}, "hold"),
@@ -242,6 +244,17 @@ def test_no_plan_is_dropped_whatever_it_shares(tmp_path, plans, base, advice):
 def test_the_history_stands_in_for_a_base(tmp_path, before, now, advice, ground):
     found = judged(tmp_path, {"own": now, "fine": CLEAN}, {"own": before, "fine": QUIET})
     assert (found.advice, grounds(found)) == (advice, [ground] if ground else [])
+
+
+@pytest.mark.parametrize("form", ["text", "show"])
+@pytest.mark.parametrize("base_form", ["text", "show"])
+@pytest.mark.parametrize(
+    "case", sorted(HISTORIES.glob("hidden-changes/*")), ids=lambda path: path.name
+)
+def test_a_change_beside_one_of_mains_is_seen(case, form, base_form):
+    plans, base = tfstats.load(case / f"pr-{form}"), tfstats.load(case / f"base-{base_form}")
+    assert tfstats.review_plans(plans, base=base).attrs["advice"] == "check"
+    assert tfstats.review_plans(base, base=base).attrs["advice"] == "merge"
 
 
 def test_a_version_that_was_tried_and_rolled_back_is_held(tmp_path):

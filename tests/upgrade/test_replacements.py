@@ -97,3 +97,10 @@ def test_the_recorded_pull_request_blames_each_provider_for_its_own():
     assert "others_fault" in null.findings
     as_json = json.loads(json.dumps(random.to_dict(), allow_nan=False))
     assert (len(as_json["replacements"]), len(as_json["rollout"])) == (2, len(random.rollout))
+
+
+def test_an_edit_on_one_release_hides_no_replacement_by_the_next(tmp_path):
+    later = init("6.1.0") + replacing(attribute="zone")
+    review = review_of(tmp_path, dict.fromkeys("ab", (PASS, CLEAN, DID, later)))
+    assert set(review.replacements["attributes"]) == {("zone",)}
+    assert review.verdict == "worse"

@@ -56,6 +56,7 @@ _WALKED = [
     "is_main",
     "failed",
     "passed_whole",
+    "is_partial",
     "changed_anything",
     "reason",
     "category",
@@ -150,10 +151,11 @@ class _Walk:
         """A plan of unknown kind may be a draft, until such plans have failed for some days."""
         plans = self._doubtful_plans.setdefault(run.sequence, [])
         plans.append(run)
-        if len(plans) < DAYS_OF_FAILED_PLANS or pd.isna(run.time):
+        if pd.isna(run.time):
             return
         streak = self._open.get(run.sequence)
-        if streak and plans[0].Index in streak.causes:
+        are_counted_already = streak and plans[0].Index in streak.causes
+        if are_counted_already:
             self._add_failure(run)
         elif len({plan.time.date() for plan in plans}) >= DAYS_OF_FAILED_PLANS:
             for plan in plans:
@@ -176,11 +178,13 @@ class _Walk:
         streak = self._open.get(run.sequence)
         if not streak:
             return
-        if run.is_apply and self._got_past(run, streak.unfixed[-1]):
-            streak.unfixed = []
+        while run.is_apply and streak.unfixed and self._got_past(run, streak.unfixed[-1]):
+            # A run of the whole workspace would have met any earlier failure that was still there.
+            streak.unfixed = streak.unfixed[:-1] if streak.unfixed[-1].is_partial else []
         streak.unfixed = [failure for failure in streak.unfixed if not _fixes(run, failure)]
         if not streak.unfixed:
             self._open.pop(run.sequence).fixed_by = run.Index
+            self._doubtful_plans.pop(run.sequence, None)
 
     def _got_past(self, apply: Run, failure: Run) -> bool:
         """Whether an apply, even one with -target, finished all that a failure was about."""

@@ -201,7 +201,7 @@ def _with_rates(table: pd.DataFrame, tries: pd.Series) -> pd.DataFrame:
 
     seen = tries.tolist()
     table["low"], high = interval(seen)
-    # Long runs of retries are rare and count for much, so a history may simply not have met one yet.
+    # Many retries in a row are rare and count for much, so a history may not have met them yet.
     with_long = interval([*seen, _MANY_RETRIES] if seen else [])[1]
     table["high"] = np.maximum(high, with_long)
     return table

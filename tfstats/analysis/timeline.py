@@ -38,6 +38,7 @@ _OF_RUN = [
     "engine_version",
     "command",
     "outcome",
+    "is_partial",
 ]
 _OF_ERROR = [
     "reason",

@@ -5,6 +5,8 @@ import pandas as pd
 from tfstats.common.frames import Tables, among, keep_runs, look_up
 from tfstats.files.companions import NUMBERED, REPEATED_STEP
 
+SAME_AS = "the same as "  # in a file's note, before the log of which it is a copy
+
 
 def drop_copies(tables: Tables, *, trust_mtime: bool) -> None:
     _drop_identical_files(tables, trust_mtime=trust_mtime)
@@ -26,7 +28,7 @@ def _drop_identical_files(tables: Tables, *, trust_mtime: bool) -> None:
         return
     originals = look_up(copies, logs, ["_identity"], ["file"])["file"]
     files.loc[copies.index, "status"] = "duplicate"
-    files.loc[copies.index, "note"] = "the same as " + originals
+    files.loc[copies.index, "note"] = SAME_AS + originals
     tables.update(keep_runs(tables, ~among(runs["file"], copies["file"])))
 
 
@@ -73,7 +75,8 @@ def _drop_plan_documents(tables: Tables) -> None:
     has_plan = (runs["command"] == "plan") | (runs["command"].notna() & ~runs["_needs_plan"])
     plans = runs.join(paths)[has_plan & (runs["outcome"] != "incomplete")]
     plans = plans[among(plans["folder"], plans["folder"][plans["_is_document"]])]
-    plans["changes"] = plans["run_id"].map(_changes_as_text(tables["changes"], plans)).fillna("")
+    changes = _changes_as_text(tables["changes"], plans)
+    plans["changes"] = plans["run_id"].map(changes).astype("str").fillna("")
     documents, texts = plans[plans["_is_document"]], plans[~plans["_is_document"]]
     alone = texts[texts.groupby("folder")["file"].transform("nunique") == 1]
     same = ["folder", "commit", "changes"]

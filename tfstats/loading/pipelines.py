@@ -205,9 +205,12 @@ def _by_time(rows: pd.DataFrame, times: pd.Series, by: list[str]) -> pd.DataFram
 def _add_planned_changes(tables: Tables, planned: pd.DataFrame) -> None:
     """Set the actions of the changes that an apply shows, and add those that it does not."""
     changes, key = tables["changes"], ["run_id", "address"]
-    found = look_up(changes, planned, key, ["action", "outcome", "is_computed", *_FROM_PLAN])
+    found = look_up(
+        changes, planned, key, ["action", "outcome", "is_computed", "known_values", *_FROM_PLAN]
+    )
     changes[_FROM_PLAN] = found[_FROM_PLAN].fillna(changes)
     changes["is_computed"] |= found["is_computed"].eq(True)
+    changes["known_values"] = found["known_values"].fillna(changes["known_values"])
     actions = found["action"]
     # What the apply shows stands, but it shows a replacement only as its halves.
     is_half = (actions == "replace") & changes["action"].isin(["create", "delete"])

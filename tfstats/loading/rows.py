@@ -192,6 +192,7 @@ def _change_rows(
             "reason": change.reason,
             "keys": change.keys and " ".join(change.keys.paths),
             "is_computed": bool(change.keys and change.keys.are_computed),
+            "known_values": change.keys.known_values if change.keys else 0,
             "moved_from": change.moved_from and without_secret_keys(change.moved_from),
         }
 
@@ -205,6 +206,7 @@ def _side_change_rows(run_id: str, run: Run) -> Iterator[SideChangeRow]:
             "address": without_secret_keys(change.address),
             "keys": change.keys and " ".join(change.keys.paths),
             "is_computed": bool(change.keys and change.keys.are_computed),
+            "known_values": change.keys.known_values if change.keys else 0,
         }
 
 

@@ -21,6 +21,10 @@ _SIGNED_OR_CLOSING = re.compile(
     """,
     re.VERBOSE,
 )
+_KNOWN_VALUE = re.compile(
+    r"""(?mx) ^ [ \t]*+ [-+~!] [ ]
+    (?! .* (?: known\ after\ apply\),? | [{\[(] ) (?:\ \#\ forces\ replacement)? \ *$ )"""
+)
 _ENDS_UNKNOWN = re.compile(r"known after apply\),?(?: # forces replacement|) *$")
 
 
@@ -33,12 +37,19 @@ def changed_keys(diff: str, *, is_creation: bool = False) -> ChangedKeys | None:
     leaves = leaves_of(diff[header:]) if header >= 0 else {}
     if is_creation:
         leaves = {path: False for path, is_unknown in leaves.items() if not is_unknown}
-    return keys_of(leaves) if header >= 0 and "\n" in diff[header:].rstrip() else None
+    has_diff = header >= 0 and "\n" in diff[header:].rstrip()
+    return keys_of(leaves, known_values_in(diff[header:])) if has_diff else None
 
 
-def keys_of(leaves: dict[str, bool]) -> ChangedKeys:
+def known_values_in(diff: str) -> int:
+    """How many of a diff's lines change a value that is already known."""
+    return len(_KNOWN_VALUE.findall(diff))
+
+
+def keys_of(leaves: dict[str, bool], known_values: int) -> ChangedKeys:
     """The keys of some leaves, each with whether it is known only after the apply."""
-    return ChangedKeys(tuple(sorted(leaves)), bool(leaves) and all(leaves.values()))
+    are_computed = bool(leaves) and all(leaves.values())
+    return ChangedKeys(tuple(sorted(leaves)), are_computed, 0 if are_computed else known_values)
 
 
 def leaves_of(diff: str) -> dict[str, bool]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from tfstats.common import saved_files
@@ -150,10 +151,13 @@ def _side_changes(document: Json) -> list[SideChange]:
     for name, change in (document.get("output_changes") or {}).items():
         if change["actions"] != ["no-op"]:
             keys = _keys(change, name)
-            found.append(SideChange("output", child_path("output", name), 1, keys))
+            kind = "removed_output" if change["actions"] == ["delete"] else "output"
+            found.append(SideChange(kind, child_path("output", name), 1, keys))
     for check in document.get("checks") or ():
         if check["status"] in ("fail", "error") and check["address"]["kind"] == "check":
-            found.append(SideChange("check", child_path("check", check["address"]["name"]), 1))
+            problems = sum(len(each.get("problems") or ()) for each in check.get("instances") or ())
+            address = child_path("check", check["address"]["name"])
+            found += [SideChange("check", address, 1)] * max(problems, 1)
     for action in document.get("action_invocations") or ():
         found.append(SideChange("action", _address(f"action.{action['type']}.{action['name']}"), 1))
     for deferred in document.get("deferred_changes") or ():
@@ -175,7 +179,27 @@ def _keys(change: Json, root: str = "", *, is_creation: bool = False) -> Changed
     _add_leaves(leaves, path, before, after, change.get("after_unknown"), marks, is_top=not root)
     if is_creation:
         leaves = {path: False for path, is_unknown in leaves.items() if not is_unknown}
-    return keys_of(leaves)
+    return keys_of(leaves, _known_values(before, after, change.get("after_unknown")))
+
+
+def _known_values(before: Json, after: Json, unknown: Json) -> int:
+    """How many leaves differ and are already known, those of encoded JSON included."""
+    if unknown is True or before == after:
+        return 0
+    before, after = _decoded(before), _decoded(after)
+    steps = _steps_in(before, after, unknown)
+    if not steps:
+        return int(any(value not in (None, _ABSENT, [], {}) for value in (before, after)))
+    return sum(
+        _known_values(_at(before, step), _at(after, step), _at(unknown, step)) for step in steps
+    )
+
+
+def _decoded(value: Json) -> Json:
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError):
+            return json.loads(value)
+    return value
 
 
 def _add_leaves(
@@ -192,7 +216,7 @@ def _add_leaves(
     is_sensitive = any(mark is True for mark in marks) and not is_top
     if unknown is True:
         leaves[path] = not is_sensitive and leaves.get(path, True)
-    elif before == after and not _holds_true(unknown):
+    elif before == after and not _holds_true(unknown) and len(set(map(_holds_true, marks))) == 1:
         return
     elif is_sensitive:  # even its keys may be secret
         leaves[path] = False

@@ -87,12 +87,13 @@ class ChangedKeys(NamedTuple):
 
     paths: tuple[str, ...]
     are_computed: bool  # each of them is known only after the apply
+    known_values: int  # how many it changes, with each element of a list or of encoded JSON
 
 
 class SideChange(NamedTuple):
     """What a plan wants besides its change to each resource."""
 
-    kind: str  # output, check, deposed, action or deferred
+    kind: str  # output, removed_output, check, deposed, action or deferred
     address: str
     line: int
     keys: ChangedKeys | None = None
@@ -165,6 +166,7 @@ class Run:
     plan_is_over: bool = False  # so that one more summary is another plan's
     has_closing_note: bool = False
     saved: bool = False  # to a file, as that note says
+    was_taken: bool = False  # by an apply in the same log
     has_plan: bool = False  # its own, or a saved one from the same log
     applying: bool = False  # it has begun to change resources
     progressed: bool = False  # on the console, not only in TF_LOG

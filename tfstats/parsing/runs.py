@@ -388,6 +388,7 @@ class RunTracker:
         saved = self.directory.saved_plans.pop(self.directory.selected, None)
         run.has_plan = run.planned or saved is not None
         if saved and not run.planned:
+            saved.was_taken = True
             run.diffs, run.to_destroy = saved.diffs, saved.to_destroy
             run.is_partial, run.side_changes = saved.is_partial, list(saved.side_changes)
             run.modules = self.directory.modules or saved.modules  # a second init names none
@@ -485,13 +486,17 @@ def finalise(run: Run, *, awaits_apply: bool = False) -> None:
 
 
 def _add_keys(run: Run) -> None:
-    """Give a plan's changes their keys; and of an apply's, those that a later plan may repeat."""
+    """Give keys to the changes that a later plan may be compared with. Finding them is slow."""
+    is_waiting = not run.applying and not run.was_taken
     for address, diff in run.diffs.items():
         change = run.changes[address]
-        may_recur = change.action == "update" and "(known after apply)" in diff
-        is_planned = change.action in ("create", "update") and not run.applying
-        if change.action == "replace" or may_recur or is_planned:
-            change.keys = changed_keys(diff, is_creation=change.action == "create")
+        if change.action == "create":
+            change.keys = changed_keys(diff, is_creation=True) if is_waiting else None
+        elif change.action == "update":
+            may_recur = "(known after apply)" in diff
+            change.keys = changed_keys(diff) if may_recur or not run.applying else None
+        elif change.action == "replace":
+            change.keys = changed_keys(diff)
 
 
 def _fail(run: Run, address: str | None, line: int) -> None:

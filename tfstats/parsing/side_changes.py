@@ -1,9 +1,8 @@
 """What a console's plan wants besides resources: outputs, failing checks and actions."""
 
 import re
-from collections import defaultdict
 
-from tfstats.parsing.diffs import keys_of, leaves_of
+from tfstats.parsing.diffs import keys_of, known_values_in, leaves_of
 from tfstats.parsing.records import Run, SideChange
 from tfstats.parsing.text import UNSHOWN
 
@@ -13,19 +12,22 @@ _CHECK = re.compile(r'in check "([\w-]++)"')
 _FOLDED = re.compile(r"\(and (\d{1,4}|one) more")
 _ACTION = re.compile(r'\n ++action "([\w-]++)" "([\w-]++)" \{')
 _ACTION_COUNT = re.compile(r"\. Actions: (\d{1,4})")
+_SIGNED = re.compile(r"\n([ \t]*+)[-+~!] ")
 _END_OF_DIFF = re.compile(r"\n(?![ \t\n]|[-+~!] )")
 
 
 def outputs_in(diff: str, line: int) -> list[SideChange]:
     """The outputs below `Changes to Outputs:`. There is always one, even if its name is lost."""
     diff = _END_OF_DIFF.split(diff, maxsplit=1)[0]
-    by_name: dict[str, dict[str, bool]] = defaultdict(dict)
-    for path, is_unknown in leaves_of(diff).items():
-        by_name[path.partition(".")[0]][path] = is_unknown
-    outputs = [
-        SideChange("output", f"output.{name}", line, None if UNSHOWN in diff else keys_of(leaves))
-        for name, leaves in by_name.items()
-    ]
+    first = _SIGNED.search(diff)
+    parts = re.split(rf"(?=\n{first[1]}[-+~!] )", diff) if first else []
+    outputs = []
+    for part in parts:
+        if leaves := leaves_of(part):
+            name = next(iter(leaves)).partition(".")[0]
+            kind = "removed_output" if part.lstrip().startswith("-") else "output"
+            keys = None if UNSHOWN in diff else keys_of(leaves, known_values_in(part))
+            outputs.append(SideChange(kind, f"output.{name}", line, keys))
     return outputs or [SideChange("output", "output", line)]
 
 

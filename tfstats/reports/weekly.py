@@ -184,14 +184,14 @@ class Week:
 
     @cached_property
     def troubles(self) -> list[Trouble]:
-        """What this week's runs failed on, and what an earlier one has left unfixed."""
+        """What this week's runs failed on, and what still stops a workspace from before."""
         failed, stuck = self._failed, self.streaks[self.streaks["is_open"]]
         is_recent = self._within(failed["time"]) | failed["time"].isna()
-        is_shown = among(failed["run_id"], self.history.runs["run_id"])
-        as_stuck = look_up(failed, stuck, ["workspace", "failure_id"], ["is_open"])["is_open"]
-        is_lasting = failed["is_unfixed"] & as_stuck.notna()
-        is_lasting |= among(failed["run_id"], self.left_destroyed["run_id"])
-        listed = is_recent & is_shown | is_lasting
+        passes_filters = among(failed["run_id"], self.history.runs["run_id"])
+        stuck_run = look_up(failed, stuck, ["workspace", "failure_id"], ["run_id"])["run_id"]
+        still_stops = failed["is_unfixed"] & stuck_run.notna()
+        has_destroyed = among(failed["run_id"], self.left_destroyed["run_id"])
+        listed = (is_recent & passes_filters) | still_stops | has_destroyed
         # A knock-on needs its cause, which may be last week's.
         failed = failed[listed | among(failed["run_id"], failed["cause_run_id"][listed])]
         seen = self._all_incidents

@@ -53,7 +53,7 @@ def suspects_of(harms: Sequence[Harm], moved: Mapping[str, frozenset[str]]) -> l
         for harm, names in zip(harms, owners, strict=True)
     ]
 
-    # Like harms have one explanation, so an upgrade that some were spared explains none.
+    # Like harms have one explanation, so only an upgrade that all of them had can be it.
     shared: dict[object, frozenset[str]] = {}
     for harm, names in zip(harms, possible, strict=True):
         likeness = _likeness(harm.about)

@@ -35,6 +35,7 @@ class Change:
     line: int
     keys: tuple[str, ...] | None = None  # None where the log has no diff
     is_computed: bool = False
+    known_values: int = 0
     attributes: tuple[str, ...] = ()
     moved_from: str | None = None
     reason: str | None = None
@@ -118,7 +119,7 @@ class Plan:
 @dataclass(frozen=True)
 class Difference:
     new: list[Change]
-    unsure: list[Change]  # the base has each too, but a log does not show what they change
+    unsure: list[Change]  # the base has each too, but the logs do not show that they are alike
 
 
 def compare(changes: Iterable[Change], base: Iterable[Change]) -> Difference:
@@ -152,8 +153,12 @@ def _differ(change: Change, other: Change) -> bool:
 
 def _may_hide_more(change: Change, other: Change) -> bool:
     """An update in a -json log names no keys, and a folded warning does not name its check."""
-    is_nameless = change.address == change.action
-    return is_nameless or (change.action == "update" and None in (change.keys, other.keys))
+    if change.address == change.action:
+        return True
+    if None in (change.keys, other.keys):
+        return change.action == "update"
+    # The elements of a list share a key, so another one of them shows only in the count.
+    return change.known_values != other.known_values
 
 
 def plans_of(
@@ -212,6 +217,7 @@ def _changes_by_run(
             row["line"],
             row["keys"],
             row["is_computed"],
+            row["known_values"],
             resource_type=resource_type(row["address"]) if is_resource else None,
         )
         found[row["run_id"]].append(change)

@@ -116,7 +116,11 @@ def replacements(history: History, subject: Subject, runs: pd.DataFrame) -> list
         )
         if not blame.clears(subject) and not replacement.is_ordinary:
             found.append(replacement)
-    found = _with_others_waiting(found)
+    # A saved plan's apply names no keys, and so is met a second time.
+    once = {
+        (each.seen.attempt.plan.workspace, each.seen.change.address): each for each in found[::-1]
+    }
+    found = _with_others_waiting(list(once.values())[::-1])
     return sorted(found, key=lambda each: (not each.is_blamed, each.seen.attempt.plan.workspace))
 
 
@@ -165,8 +169,9 @@ def _sightings(attempts: list[Attempt]) -> Iterator[Sighting]:
         was_applied = any(_wants(each, change, begun=True) for each in wanting)
         waits = not whole or _wants(whole[-1], change) or wanting[-1] is later[-1]
         old_wants_it = bool(back_on_old) and _wants(back_on_old[0], change)
-        is_listed = in_first_plan if was_applied else waits and not old_wants_it
-        if not is_listed:
+        if was_applied and not in_first_plan:  # somebody's edit, which they went through with
+            continue
+        if not was_applied and (old_wants_it or not waits):
             continue
         old_commits = {each.plan.commit for each in past if each.side == "old"} - {None}
         is_only_new = bool(back_on_old) and not old_wants_it and len(wanting) >= PERSISTENT
@@ -183,8 +188,8 @@ def _sightings(attempts: list[Attempt]) -> Iterator[Sighting]:
 
 def _first_wanted(attempts: list[Attempt]) -> Iterator[tuple[int, Change, bool]]:
     """Each change that is no ordinary work here, where it first comes, and if in a first plan."""
-    ordinary: dict[tuple[object, ...], Change] = {}
-    standing: list[Change] = []
+    ordinary: dict[tuple[object, ...], Change] = {}  # all that the old version ever wanted
+    standing: list[Change] = []  # what it wanted last
     planned_on, met = set(), set()
     for position, attempt in enumerate(attempts):
         if not attempt.upgraded:
@@ -195,12 +200,13 @@ def _first_wanted(attempts: list[Attempt]) -> Iterator[tuple[int, Change, bool]]
             standing = parts if attempt.plan.is_whole else standing + parts
             continue
         for change in attempt.changes:
-            if (change.address, change.action) in met:
+            sighting = change.address, change.action, change.forced_by
+            if sighting in met:
                 continue
             # One replacement that names no key must not excuse every later one that does.
             base = [each for each in ordinary.values() if each.attributes or not change.attributes]
             if compare(_by_key([change]), base + standing).new:
-                met.add((change.address, change.action))
+                met.add(sighting)
                 yield position, change, attempt.version not in planned_on
         if attempt.plan.is_whole:
             planned_on.add(attempt.version)
@@ -214,7 +220,9 @@ def _by_key(changes: Iterable[Change]) -> list[Change]:
             parts.append(replace(change, keys=None))
         for key in change.forced_by:
             keys = None if change.keys is None else (key,)
-            parts.append(replace(change, keys=keys, attributes=(key.partition(".")[0],)))
+            parts.append(
+                replace(change, keys=keys, known_values=0, attributes=(key.partition(".")[0],))
+            )
     return parts
 
 

@@ -141,12 +141,11 @@ def _planned_change(message: str, change: object) -> str:
 
 def _changed_outputs(outputs: object) -> str:
     """The outputs that a plan changes, with none of their values. An apply's have no action."""
-    names = [
-        name
-        for name in (outputs if isinstance(outputs, dict) else ())
-        if _member(outputs, name, "action") not in (None, "noop")
-    ]
-    lines = "".join(f"\n  ~ {json.dumps(name)} = {UNSHOWN}" for name in names)
+    lines = ""
+    for name in outputs if isinstance(outputs, dict) else ():
+        action = _member(outputs, name, "action")
+        if action not in (None, "noop"):
+            lines += f"\n  {'-' if action == 'delete' else '~'} {json.dumps(name)} = {UNSHOWN}"
     return lines and f"Changes to Outputs:{lines}"
 
 

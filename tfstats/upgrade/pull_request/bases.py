@@ -64,7 +64,7 @@ def paired(plans: list[Versioned], bases: list[Versioned]) -> tuple[list[Base], 
     """A base for each of one workspace's plans, and how many bases are left with no plan.
 
     Several are paired by the names of their files, or else in order. A plan with no partner must
-    agree with all that it could be.
+    agree with every base that has none.
     """
     partners = dict(zip(_places(bases), bases, strict=True))
     by_name = [partners.pop(place, None) for place in _places(plans)]
@@ -74,7 +74,7 @@ def paired(plans: list[Versioned], bases: list[Versioned]) -> tuple[list[Base], 
     for partner in by_name:
         if not partner and in_order:
             partner = next(in_order)
-        found.append(_agreed([partner] if partner else left or bases))
+        found.append(_agreed([partner] if partner else left))
     return found, max(len(left) - unpaired, 0)
 
 
@@ -147,7 +147,7 @@ def pasts_of(history: History) -> dict[str | None, Past]:
 def stand_in(fresh: Versioned, past: Past) -> Base:
     """The base that main's newest run gives, with what later plans of unknown kind add to it."""
     newest, versions = past.newest, past.versions
-    if newest and past.applied and _is_the_pull_requests(newest, fresh, past.applied):
+    if newest and past.applied and _is_of_this_pull_request(newest, fresh, past.applied):
         newest, versions = past.applied, versions | past.applied.versions
     base = Base(versions=versions)
     if newest and newest.plan.command in ("apply", "destroy"):
@@ -163,7 +163,7 @@ def stand_in(fresh: Versioned, past: Past) -> Base:
     return base
 
 
-def _is_the_pull_requests(run: Versioned, fresh: Versioned, applied: Versioned) -> bool:
+def _is_of_this_pull_request(run: Versioned, fresh: Versioned, applied: Versioned) -> bool:
     """A push to the pull request's branch may be labelled as main's, but has its versions."""
     return not moves(run.versions, fresh.versions) and bool(moves(applied.versions, run.versions))
 
@@ -182,7 +182,9 @@ def _from_apply(plan: Plan, apply: Plan, versions: Versions) -> Base:
 def _with_doubtful(base: Base, plan: Plan, doubtful: Versioned) -> Base:
     """A plan of unknown kind on main's versions may be a draft, so it excuses nothing grave."""
     changes = doubtful.plan.changes
-    mild = [change for change in changes if change.action not in DESTRUCTIVE and base.source]
+    mild = [change for change in changes if change.action not in DESTRUCTIVE]
+    if not base.source:  # with no run of main, nothing says that these are main's versions
+        mild = []
     return replace(
         base,
         wanted=base.wanted + mild,

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tfstats.common.frames import among
 from tfstats.history import History, with_tables
+from tfstats.loading.copies import SAME_AS
 from tfstats.upgrade.pull_request.bases import (
     Base,
     Past,
@@ -125,7 +126,14 @@ def _by_workspace(history: History) -> dict[str | None, list[Versioned]]:
     runs = history.runs[history.runs["command"] != "test"].sort_values(["file", "line"])
     is_step = runs["outcome"].isna() & runs["file"].str.contains(_PREPARATION)
     runs = runs[~(is_step & among(runs["workspace"], runs["workspace"][~is_step]))]
+    # Two workspaces in one folder can have plans of the same bytes, which loading counts once.
+    copies = defaultdict(list)
+    for file, note in history.files.query("status == 'duplicate'")[["file", "note"]].to_numpy():
+        copies[note.removeprefix(SAME_AS)].append(file)
     found = defaultdict(list)
     for each in versioned_plans(history, runs["run_id"]):
-        found[each.plan.workspace].append(each)
+        for file in [each.plan.file, *copies[each.plan.file]]:
+            found[each.plan.workspace].append(replace(each, plan=replace(each.plan, file=file)))
+    for plans in found.values():
+        plans.sort(key=lambda each: each.plan.file)
     return found
