@@ -88,6 +88,7 @@ def as_history(fleet: list[Apply]) -> History:
         attributes=(rows["action"] == "replace").map({True: "zone", False: ""}),
         keys="zone",
         is_computed=False,
+        known_values=1,
         kind="final_plan",
         phase="apply",
         key_attribute=rows["attribute"],
@@ -211,7 +212,21 @@ def _error_text(apply: Apply, kind: str, address: str) -> str:
     )
 
 
-def write_logs(folder: Path, fleet: list[Apply]) -> None:
+def _with_bystanders(text: str, count: int) -> str:
+    """The log, in which more resources are refreshed, and are updated if anything is."""
+    names = [f"{NAME}_extra.item{number}" for number in range(count)]
+    heading, summary = "Terraform will perform the following actions:\n\n", "\nApply complete!"
+    refreshed = "".join(f"{name}: Refreshing state... [id=1]\n" for name in names)
+    if heading not in text:
+        return text.replace("No changes.", refreshed + "No changes.")
+    diff = '  ~ resource "extra" "item" {\n      ~ size = 1 -> 2\n    }\n\n'
+    planned = "".join(f"  # {name} will be updated in-place\n{diff}" for name in names)
+    steps = ("Modifying... [id=1]", "Modifications complete after 1s")
+    applied = "".join(f"{name}: {step}\n" for name in names for step in steps)
+    return text.replace(heading, refreshed + heading + planned).replace(summary, applied + summary)
+
+
+def write_logs(folder: Path, fleet: list[Apply], bystanders: int = 0) -> None:
     """Write each apply's log and sidecar. Those of unknown workspace lie together in `folder`."""
     for number, apply in enumerate(fleet):
         facts = {
@@ -222,6 +237,6 @@ def write_logs(folder: Path, fleet: list[Apply]) -> None:
         }
         path = folder / (apply.workspace or "") / f"{number:05}.log"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(_log_text(apply))
+        path.write_text(_with_bystanders(_log_text(apply), bystanders))
         sidecar = {name: value for name, value in facts.items() if value}
         path.with_name(f"{path.name}.meta.json").write_text(json.dumps(sidecar))

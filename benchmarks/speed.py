@@ -7,19 +7,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Annotated, Any
 
 import nbformat
-import psutil
 import typer
 
 import tfstats
 from benchmarks import inputs
 from benchmarks.inputs import MB
+from benchmarks.interfaces import interfaces
+from benchmarks.measuring import peak_megabytes, seconds
 
 ROOT = Path(__file__).parent.parent
 ROUNDS = 4
@@ -46,12 +46,6 @@ import sys, nbconvert, papermill
 notebook = papermill.execute_notebook(sys.argv[1], None, kernel_name="python3", progress_bar=False)
 nbconvert.HTMLExporter(template_name="basic").from_notebook_node(notebook)
 """
-
-
-def seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
-    start = clock()
-    work()
-    return clock() - start
 
 
 def ratio(one: Callable[[], object], other: Callable[[], object]) -> tuple[float, float, float]:
@@ -98,20 +92,6 @@ def python(release: Path, scratch: Path, *arguments: object) -> None:
         sys.exit(errors)
 
 
-def peak_megabytes(*arguments: str) -> float:
-    """The peak memory of a Python command and all that it starts together, sampled."""
-    quiet = subprocess.DEVNULL
-    command, peak = psutil.Popen([sys.executable, *arguments], stdout=quiet, stderr=quiet), 0
-    while command.poll() is None:
-        with suppress(psutil.Error):  # one of them has just ended
-            family = [command, *command.children(recursive=True)]
-            peak = max(peak, sum(process.memory_info().rss for process in family))
-        time.sleep(0.02)
-    if command.returncode:
-        sys.exit(f"python {' '.join(arguments)} failed.")
-    return peak / MB
-
-
 def headline(scratch: Path) -> None:
     logs = inputs.write_copies(scratch / "logs", inputs.ordinary(), files=10_000)
     cached = partial(tfstats.load, logs, cache=scratch / "cache", jobs=1)
@@ -147,7 +127,7 @@ def reports(scratch: Path) -> None:
     nbformat.write(chart, scratch / "floor.ipynb")  # type: ignore[no-untyped-call]
     floor = partial(python, ROOT, scratch, "-c", FLOOR_SCRIPT, scratch / "floor.ipynb")
     many = inputs.write_copies(scratch / "logs", inputs.ordinary(), files=20_000)
-    for name, logs, limit in (("the sample", [], "≤ 1.9"), ("20,000 cached logs", [many], "≤ 2.2")):
+    for name, logs, limit in (("the sample", [], "≤ 1.9"), ("20,000 cached logs", [many], "≤ 1.5")):
         weekly = partial(python, ROOT, scratch, "-m", "tfstats", "report", *logs, "-o", scratch)
         weekly()  # fills the cache
         report(f"a report on {name}, over the floor", ratio(weekly, floor), limit)
@@ -237,7 +217,7 @@ def compare(release: str, scratch: Path, shapes: dict[str, Path]) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (headline, shapes, cores, cache, reports, review, growth, memory)
+    for part in (headline, shapes, cores, cache, reports, interfaces, review, growth, memory)
 }
 
 
