@@ -148,6 +148,13 @@ def test_a_page_is_short_and_plain_with_its_folds_shut(browser, sample_pages, na
     assert re.findall(JARGON, text, re.IGNORECASE) == []
 
 
+def test_an_investigation_of_everything_is_as_short(browser, command, tmp_path):
+    assert command("investigate", "-o", tmp_path).returncode == 0
+    page = opened(browser, tmp_path / "investigation.html", width=1280)
+    assert page.evaluate("document.documentElement.scrollHeight") <= 2000
+    assert len(page.inner_text("main").split()) <= 500
+
+
 def test_a_plain_frames_numbers_are_in_view(browser, sample, tmp_path):
     counts = (sample.errors["summary"] * 3).value_counts().to_frame()
     cell = new_code_cell(outputs=[new_output("display_data", {"text/html": counts.to_html()})])
