@@ -13,6 +13,7 @@ import matplotlib.pyplot as plt
 import pytest
 from logbook import HISTORIES, recorded, write
 
+import tfstats
 from data import make_sample
 from tfstats import schema
 from tfstats.analysis.known_issues import read_known_issues
@@ -122,6 +123,34 @@ def test_every_column_and_cause_is_documented():
     assert re.findall(
         r"^\| `(\w+)` \|", text_of("docs/explain.md").partition("## Causes")[2], re.M
     ) == list(CAUSES)
+
+
+def section_on(function):
+    return text_of("docs/tables.md").partition(f"\n## `{function}`")[2].partition("\n## ")[0]
+
+
+def undocumented(frame, text):
+    return [column for column in frame if f"`{column}`" not in text]
+
+
+@pytest.mark.parametrize(
+    "function", ["frequency", "problems", "episodes", "failures", "streaks", "drift", "workspaces"]
+)
+def test_every_column_of_a_function_is_documented(function, sample):
+    assert undocumented(getattr(tfstats, function)(sample), section_on(function)) == []
+
+
+@pytest.mark.parametrize("frame", ["rollout", "broken", "replacements", "at_risk", "release_notes"])
+def test_every_column_of_an_upgrades_frame_is_documented(frame, sample):
+    review = tfstats.review_upgrade(sample, "aws", "5", "6")
+    row = section_on("review_upgrade").partition(f"\n| `{frame}` |")[2].partition("\n")[0]
+    assert undocumented(getattr(review, frame), row) == []
+
+
+def test_every_column_of_a_pull_requests_review_is_documented():
+    case = HISTORIES / "pull-requests/bad-one-apply"
+    review = tfstats.review_plans(tfstats.load(case / "plans"), base=tfstats.load(case / "base"))
+    assert undocumented(review, section_on("review_plans")) == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
