@@ -243,19 +243,23 @@ def test_a_long_load_shows_its_progress():
     assert any(line.startswith("Reading logs") and "/3" in line for line in seen)
 
 
+def interruptible_report(notebook, folder):
+    return psutil.Popen(
+        [sys.executable, "-m", "tfstats", "report", "--notebook", notebook],
+        cwd=folder,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
 @slow
 @pytest.mark.skipif(os.name != "posix", reason="signals")
 def test_ctrl_c_leaves_no_kernel_and_no_files(tmp_path):
     mine = notebook_with(tmp_path, "open('started', 'w').close()\nimport time\ntime.sleep(90)")
-    process = subprocess.Popen(
-        [sys.executable, "-m", "tfstats", "report", "--notebook", mine],
-        cwd=tmp_path,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    process = interruptible_report(mine, tmp_path)
     while not (tmp_path / "started").exists() and process.poll() is None:
         time.sleep(0.1)
-    kernels = psutil.Process(process.pid).children()
+    kernels = process.children()
     process.send_signal(signal.SIGINT)
     assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 130)
     assert psutil.wait_procs(kernels, timeout=10)[1] == []
@@ -267,12 +271,7 @@ def test_ctrl_c_leaves_no_kernel_and_no_files(tmp_path):
 @pytest.mark.parametrize("seconds", [0, 0.2, 0.5, 0.9])
 def test_ctrl_c_while_the_kernel_starts_prints_nothing(tmp_path, seconds):
     mine = notebook_with(tmp_path, "import time\ntime.sleep(90)")
-    process = psutil.Popen(
-        [sys.executable, "-m", "tfstats", "report", "--notebook", mine],
-        cwd=tmp_path,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    process = interruptible_report(mine, tmp_path)
     while not (kernels := process.children()):
         time.sleep(0.01)
     time.sleep(seconds)

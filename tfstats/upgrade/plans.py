@@ -152,10 +152,11 @@ def _differ(change: Change, other: Change) -> bool:
 
 
 def _may_hide_more(change: Change, other: Change) -> bool:
-    """An update in a -json log names no keys, and a folded warning does not name its check."""
-    if change.address == change.action:
+    """Whether two changes that look alike may still differ where their logs cannot show it."""
+    is_nameless = change.address == change.action  # a folded warning does not name its check
+    if is_nameless:
         return True
-    if None in (change.keys, other.keys):
+    if None in (change.keys, other.keys):  # a -json log names no keys
         return change.action == "update"
     # The elements of a list share a key, so another one of them shows only in the count.
     return change.known_values != other.known_values
