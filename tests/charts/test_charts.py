@@ -107,7 +107,7 @@ def test_the_heat_map_keeps_providers_of_one_short_name_apart():
 def test_the_timeline_counts_undated_applies(recorded_history):
     found = Investigation(recorded_history)
     ax = charts.timeline(found.applies)
-    assert f"{found.total['affected']} of {found.total['applies']} applies" in ax.figure.description
+    assert f"{found.total.affected} of {found.total.applies} applies" in ax.figure.description
     assert "undated applies" in ax.get_xlabel()
 
 

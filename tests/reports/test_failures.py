@@ -131,7 +131,7 @@ def test_one_workspace_that_always_fails_is_not_a_history_of_failures(tmp_path):
     write_days(tmp_path, "a", [FAIL])
     write_days(tmp_path, "b", [PASS])
     week = Week(tfstats.load(tmp_path).narrow(workspace="a"))
-    assert (week.answer, week.total["rate"]) == ("plain", 1)
+    assert (week.answer, week.total.rate) == ("plain", 1)
 
 
 def test_a_cut_off_log_is_no_all_clear(tmp_path):

@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 from logbook import (
+    CLEAN_PLAN,
     COMPLETE,
     FAIL,
     OTHER_ERROR,
@@ -37,7 +38,16 @@ def test_week_all_covers_dated_and_undated_runs(tmp_path):
     write(tmp_path, "a/paste", apply(True, address="aws_eip.a"))
     history = tfstats.load(tmp_path)
     assert rows(Week(history).problems, "status") == [("undated",)]
-    assert (Week(history, "all").total["affected"], len(Week(history, "all").problems)) == (2, 2)
+    assert (Week(history, "all").total.affected, len(Week(history, "all").problems)) == (2, 2)
+
+
+@pytest.mark.parametrize("last_log", [CLEAN_PLAN, IDLE, CUT_OFF, refusal()])
+def test_a_week_in_which_no_apply_changed_anything_claims_nothing(tmp_path, last_log):
+    write_days(tmp_path, "a", [*[PASS] * 28, last_log])
+    week = Week(tfstats.load(tmp_path))
+    assert (week.before.applies, week.total.applies) == (28, 0)
+    assert first_screen(week).result.report == "weekly"
+    assert week.answer == "plain"
 
 
 def test_new_returning_and_ongoing(tmp_path):
@@ -59,7 +69,7 @@ def test_new_returning_and_ongoing(tmp_path):
         (s, s) for s in ("new", "returning", "ongoing")
     ]
     assert rows(week.failing, "workspace", "failures", "summary") == [("now", 4, "boom")]
-    assert (week.total["affected"], week.total["applies"], week.partial) == (3, 4, False)
+    assert (week.total.affected, week.total.applies, week.partial) == (3, 4, False)
     newest = Week(history)
     assert (newest.name, newest.partial, newest.stale) == ("2026-W15", True, True)
     assert newest.failing.empty
@@ -251,7 +261,7 @@ def test_a_pile_of_failures_is_no_history(tmp_path):
     write(tmp_path, "ticket-9.log", FAIL, started_at="2026-03-02")
     history = tfstats.load(tmp_path)
     week = Week(history)
-    assert (week.name, week.answer, week.total["affected"]) == (None, "counts_only", 9)
+    assert (week.name, week.answer, week.total.affected) == (None, "counts_only", 9)
     assert "%" not in first_screen(week).result.files["weekly.md"]
     assert set(tfstats.episodes(history)["ending"]) == {"open"}
     assert "failing" not in set(week.fix_first["status"])

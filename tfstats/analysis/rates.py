@@ -1,6 +1,7 @@
 """`tfstats.frequency`."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,17 @@ _COUNTS = [
     "episodes",
 ]
 MEASURES = ["affected", "applies", "rate", "low", "high", *_COUNTS[2:]]
+
+
+@dataclass(frozen=True)
+class Total:
+    """One rate for everything. With no applies the rate is NaN, which fails any comparison."""
+
+    affected: int
+    applies: int
+    rate: float
+    low: float
+    high: float
 
 
 def frequency(
@@ -113,6 +125,12 @@ def rates(
     for key in {"provider_version", "engine_version"}.intersection(keys):
         table[key] = as_versions(table[key])
     return table[[*asked, *MEASURES, *implied]].sort_values(keys, ignore_index=True)
+
+
+def total_of(episodes: Episodes, wanted: pd.Series | None = None) -> Total:
+    """The rate of all the applies that `wanted` picks."""
+    row = rates(episodes, None, wanted).iloc[0]
+    return Total(int(row["affected"]), int(row["applies"]), row["rate"], row["low"], row["high"])
 
 
 def with_full_provider_names(table: pd.DataFrame, history: History) -> pd.DataFrame:

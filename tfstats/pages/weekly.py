@@ -88,9 +88,9 @@ def _names(problems: pd.DataFrame) -> list[str]:
 
 def _excusing_retries(week: Week) -> int:
     total, before = week.total, week.before
-    retries = total["affected"] - week.comparison.new_episodes
-    is_unusual = bool(before["applies"] and total["applies"]) and total["rate"] > before["high"]
-    is_excused = week.answer == "plain" and retries >= max(total["affected"] / 2, _MANY_RETRIES)
+    retries = total.affected - week.comparison.new_episodes
+    is_unusual = total.rate > before.high
+    is_excused = week.answer == "plain" and retries >= max(total.affected / 2, _MANY_RETRIES)
     return retries if is_unusual and is_excused else 0
 
 

@@ -23,7 +23,7 @@ from tfstats.analysis.problems import (
     with_first_sightings,
     with_stories,
 )
-from tfstats.analysis.rates import rates
+from tfstats.analysis.rates import total_of
 from tfstats.analysis.timeline import RELATED_ERRORS, newest_of, timeline
 from tfstats.analysis.workspaces import destroyed_resources, streaks_in
 from tfstats.common import ids
@@ -91,7 +91,7 @@ class Investigation:
             of_incidents = {name: v for name, v in self.filters.items() if name != "category"}
             self.matching = filtered(history, **of_incidents)
         self._exposure = exposure_of(self.matching)
-        self.total = records(rates(episodes_in(self.matching), None))[0]
+        self.total = total_of(episodes_in(self.matching))
         self.incidents = dated_incidents(self.matching)
 
         # Episodes are found before filtering, so that one which outlives a filter stays whole.

@@ -21,7 +21,7 @@ from tfstats.analysis.problems import (
     with_first_sightings,
     with_stories,
 )
-from tfstats.analysis.rates import rates
+from tfstats.analysis.rates import total_of
 from tfstats.analysis.silence import IDLE_AFTER, silent_workspaces
 from tfstats.analysis.statistics import Comparison, compare, exact_test
 from tfstats.analysis.timeline import (
@@ -85,8 +85,8 @@ class Week:
 
         self._episodes = episodes_in(history)
         times = self._episodes.exposure.applies["time"]
-        self.total = records(rates(self._episodes, None, self._within(times)))[0]
-        self.before = records(rates(self._episodes, None, self._in_baseline(times)))[0]
+        self.total = total_of(self._episodes, self._within(times))
+        self.before = total_of(self._episodes, self._in_baseline(times))
         runs = timeline(history)
         runs = self._timeline = runs[~runs["is_draft"]]
         self.runs = runs[self._within(runs["time"])]
@@ -159,18 +159,18 @@ class Week:
             or len(self.undated_failures)
             or self._within(last_failed).any()
         )
-        is_lower = self.direction == "lower" and total["rate"] < before["rate"]
-        is_usual = before["applies"] >= _FEWEST_APPLIES and total["rate"] <= before["high"]
+        is_lower = self.direction == "lower" and total.rate < before.rate
+        is_usual = before.applies >= _FEWEST_APPLIES and total.rate <= before.high
         is_clean = not (self.runs["failed"] | self.runs["cut_off"]).any() and last_failed.empty
         is_watched = self.drift.empty and self.silent.empty
         is_all_read = not self.coverage.unreadable and not self.workspaces["incomplete"].any()
+        has_related_errors = self.runs["reason"].isin(RELATED_ERRORS).any()
         claims = {
             "counts_only": self.coverage.failures_only,
             "worse": self.direction == "higher",
-            "other_message": self.runs["reason"].isin(RELATED_ERRORS).any()
-            and not total["affected"],
+            "other_message": has_related_errors and not total.affected,
             "worse_otherwise": self._more_runs_failed,
-            "plain": is_doubtful or not total["applies"],
+            "plain": is_doubtful or not total.applies,
             "better": is_lower and self._fewer_runs_failed,
             "quiet": is_clean and is_all_read and is_watched,
             "ordinary": test.workspaces and not is_lower and is_usual,
