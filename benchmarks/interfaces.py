@@ -53,20 +53,27 @@ def interfaces(scratch: Path) -> None:
         print(f"| {name} |", " | ".join(column[name] for column in columns), "|")
 
 
-def _measure(size: Size, folder: Path) -> dict[str, str]:
-    rng, logs = random.Random(1), folder / "logs"
+def write_pipeline(folder: Path, size: Size) -> int:
+    """How many logs were written. Each has a sidecar."""
+    rng = random.Random(1)
     scenario = hard_fleets.Scenario(
         workspaces=size.workspaces, days=size.days, rate=0.05, noise=0.05
     )
     fleet = as_pipeline(hard_fleets.simulate(scenario, rng), rng)
-    write_logs(logs, fleet, size.resources)
+    write_logs(folder, fleet, size.resources)
+    return len(fleet)
+
+
+def _measure(size: Size, folder: Path) -> dict[str, str]:
+    logs = folder / "logs"
+    count = write_pipeline(logs, size)
     plans, base = inputs.write_pull_request(folder, size.workspaces)
 
     def timed(work: Callable[[], object]) -> str:
         return f"{seconds(work):.2f} s"
 
     cells = {
-        "logs": f"{len(fleet):,}",
+        "logs": f"{count:,}",
         "`load`, first": timed(lambda: tfstats.load(logs, jobs=1)),
         "`load`, cached": timed(lambda: tfstats.load(logs)),
     }

@@ -18,7 +18,7 @@ import typer
 import tfstats
 from benchmarks import inputs
 from benchmarks.inputs import MB
-from benchmarks.interfaces import interfaces
+from benchmarks.interfaces import Size, interfaces, write_pipeline
 from benchmarks.measuring import peak_megabytes, seconds
 
 ROOT = Path(__file__).parent.parent
@@ -245,6 +245,9 @@ def main(
             name: inputs.write_copies(Path(scratch, name), seeds, size=size * MB)
             for name, (seeds, size) in shapes.items()
         }
+        if not seed:
+            folders["a pipeline, with sidecars"] = Path(scratch, "pipeline")
+            write_pipeline(Path(scratch, "pipeline"), Size())
         if beside:
             compare(beside, Path(scratch), folders)
         else:

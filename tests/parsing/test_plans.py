@@ -28,7 +28,7 @@ def test_each_resource_keeps_its_own_diff(margin):
     diffs = "".join(f"{margin}  {line}\n" for line in lines)
     errors = final_plan(address="aws_vpc.a") + final_plan(address="aws_vpc.b")
     [run] = runs_in(f"{init()}{diffs}Plan: 0 to add, 2 to change, 0 to destroy.\n{errors}")
-    assert run.planned_attributes == {"aws_vpc.a": ["cidr", "rule"], "aws_vpc.b": ["name"]}
+    assert run.planned_attributes == {"aws_vpc.a": ("cidr", "rule"), "aws_vpc.b": ("name",)}
 
 
 @pytest.mark.parametrize("name", ["tofu-reasons", "tofu-reasons-json"])

@@ -39,7 +39,7 @@ def test_standard_error_saved_apart_joins_its_run(stderr_first, tf_log):
     assert fields(runs, "command", "outcome") == [("plan", "succeeded"), ("apply", "failed")]
     assert fields(runs[1].changes.values(), "status") == [("failed",), ("done",)]
     assert runs[1].versions == {"hashicorp/aws": "5.40.0"}
-    assert runs[1].planned_attributes == {"aws_instance.web": ["size"]}
+    assert runs[1].planned_attributes == {"aws_instance.web": ("size",)}
 
 
 def test_a_sentence_quoted_above_its_log_counts_once():

@@ -90,6 +90,7 @@ def without_indexes(argument_path: str) -> str:
     return re.sub(r"\.\d+\b", "", argument_path)
 
 
+@lru_cache(maxsize=4096)
 def from_011_address(address: str) -> str:
     """The address as later versions spell it: `a.b[0]` for 0.11's `a.b.0`."""
     stem, _, index = address.rpartition(".")

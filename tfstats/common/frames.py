@@ -1,10 +1,13 @@
 """Small pandas helpers that the loader and the analyses share."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import pandas_dtype
 
 from tfstats import schema
 from tfstats.common.versions import in_order
@@ -13,34 +16,40 @@ Tables = dict[str, pd.DataFrame]
 Record = dict[str, Any]
 
 _DTYPES = {
-    schema.TEXT: "str",
-    schema.TIME: "datetime64[us, UTC]",
-    schema.INTEGER: "int64",
-    schema.COUNT: "Int64",
-    schema.NUMBER: "float64",
-    schema.FLAG: "bool",
-    schema.MAYBE: "boolean",
+    schema.TEXT: pandas_dtype("str"),
+    schema.TIME: pandas_dtype("datetime64[us, UTC]"),
+    schema.INTEGER: pandas_dtype("int64"),
+    schema.COUNT: pandas_dtype("Int64"),
+    schema.NUMBER: pandas_dtype("float64"),
+    schema.FLAG: pandas_dtype("bool"),
+    schema.MAYBE: pandas_dtype("boolean"),
 }
 
 
 def conform(name: str, table: pd.DataFrame) -> pd.DataFrame:
     """A table with exactly its declared columns and dtypes."""
-    columns = {}
-    for column, kind in schema.TABLES[name].items():
-        if kind == schema.VERSION:
-            columns[column] = as_versions(table[column])
-        elif kind == schema.NAMES:
-            columns[column] = _as_names(table[column])
-        elif not column.startswith("_"):
-            columns[column] = table[column].astype(pd.api.types.pandas_dtype(_DTYPES[kind]))
-    return pd.DataFrame(columns, copy=False).reset_index(drop=True)
+    kinds = schema.TABLES[name]
+    public = [column for column in kinds if not column.startswith("_")]
+    columns = {column: _as_kind(table[column], kinds[column]).array for column in public}
+    return pd.DataFrame(columns, copy=False)
+
+
+def _as_kind(values: pd.Series, kind: str) -> pd.Series:
+    if kind == schema.VERSION:
+        return as_versions(values)
+    if kind == schema.NAMES:
+        return _as_names(values)
+    return values if values.dtype == _DTYPES[kind] else values.astype(_DTYPES[kind])
 
 
 def as_versions(values: pd.Series) -> pd.Series:
     """An ordered categorical, so that 5.9.0 sorts before 5.10.0."""
-    versions = values.astype("str").astype("category")
-    order = pd.Index(in_order(versions.cat.categories), dtype="str")
-    return versions.cat.set_categories(order, ordered=True)
+    codes, versions = values.astype("str").factorize()
+    order = pd.Index(in_order(versions), dtype="str")
+    column = pd.Categorical.from_codes(codes, pd.Index(versions)).set_categories(
+        order, ordered=True
+    )
+    return pd.Series(column, values.index)
 
 
 def _as_names(values: pd.Series) -> pd.Series:
@@ -66,6 +75,8 @@ def look_up(
 def _keys(table: pd.DataFrame, columns: list[str]) -> pa.Array:
     """One text for each row, which differs where any of the columns does."""
     texts = [pa.array(table[name]).cast(pa.large_string()) for name in columns]
+    if len(texts) == 1:
+        return texts[0]
     gap = pa.scalar("\0", pa.large_string())
     return pc.binary_join_element_wise(*texts, gap, null_handling="replace", null_replacement="\1")
 
@@ -73,12 +84,11 @@ def _keys(table: pd.DataFrame, columns: list[str]) -> pa.Array:
 def keep_runs(tables: Tables, wanted: pd.Series) -> Tables:
     """The tables without the rows of unwanted runs. `files` stays whole."""
     ids = tables["runs"].loc[wanted, "run_id"]
-    return {
-        name: table[among(table["run_id"], ids)].reset_index(drop=True)
-        if name != "files"
-        else table
-        for name, table in tables.items()
-    }
+    kept = dict(tables)
+    for name in tables.keys() - {"files"}:
+        is_wanted = among(tables[name]["run_id"], ids)
+        kept[name] = tables[name][is_wanted].reset_index(drop=True)
+    return kept
 
 
 def among(values: pd.Series, others: pd.Series) -> pd.Series:
@@ -92,3 +102,16 @@ def records(table: pd.DataFrame) -> list[Record]:
     names = [str(name) for name in table.columns]
     rows = table.to_numpy(object, na_value=None)  # type: ignore[arg-type]
     return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def values_in(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
+    """Each row's values in some columns. On text this is many times quicker than `itertuples`."""
+    return zip(*(table[column].tolist() for column in columns), strict=True)
+
+
+def sets_by(table: pd.DataFrame, key: str, column: str) -> dict[str, set[Any]]:
+    """A column's values for each value of `key`. Any other key has an empty set."""
+    sets = defaultdict(set)
+    for name, value in values_in(table, key, column):
+        sets[name].add(value)
+    return sets

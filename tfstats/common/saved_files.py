@@ -3,12 +3,19 @@
 import json
 import math
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 from tfstats.errors import TfstatsError
 
 _MEBIBYTE = 2**20
 _WINDOWS = "cp1252"
+# Only whether an encoding fits counts, and judging how the text looks is most of the work.
+_WITHOUT_GUESSES: dict[str, Any] = {
+    "chunk_size": 1,
+    "steps": 1,
+    "preemptive_behaviour": False,
+    "enable_fallback": False,
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,8 @@ def saved_text(data: bytes) -> str:
 
     # Unicode wins if it fits: judged by how its text looks, `£5` in UTF-8 would lose.
     unicode = json.detect_encoding(data).removesuffix("-sig")
-    readings = from_bytes(data, cp_isolation=[unicode, _WINDOWS], threshold=math.inf)
+    readings = from_bytes(
+        data, cp_isolation=[unicode, _WINDOWS], threshold=math.inf, **_WITHOUT_GUESSES
+    )
     text = str(min(readings, key=lambda reading: reading.encoding == _WINDOWS, default=""))
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")

@@ -29,7 +29,7 @@ PATH_DATE = re.compile(
 )
 # `2026/3/2`, `2026-3-2`, and the folders of a partitioned store: `year=2026/month=03/day=02`.
 _LOOSE_DATE = re.compile(
-    r"(?:year=|(?<![0-9A-Za-z]))(20\d\d)([-/])(?:month=)?(0?[1-9]|1[0-2])"
+    r"(?=[y2])(?:year=|(?<![0-9A-Za-z]))(20\d\d)([-/])(?:month=)?(0?[1-9]|1[0-2])"
     r"\2(?:day=)?(0?[1-9]|[12]\d|3[01])(?:/hour=([0-2]?\d))?(?=[/.T]|$)"
 )
 _WEEK = re.compile(r"(\d{4})-?W(\d\d?)", re.IGNORECASE)
@@ -55,15 +55,17 @@ def date_in_path(path: str) -> datetime | None:
     dates = list(PATH_DATE.finditer(path))
     if not dates:
         return None
-    found = max(
-        reversed(dates), key=lambda date: (path.count("/", 0, date.end()), bool(date["hour"]))
-    )
+    found = dates[0] if len(dates) == 1 else max(reversed(dates), key=_depth_and_exactness)
     stamp = "{year}{month}{day}T{hour}{minute}{second}".format_map(found.groupdict("00"))
-    offset = re.sub(r"(?<=\d)[-_]", ":", found["offset"] or "Z")
+    offset = re.sub(r"(?<=\d)[-_]", ":", found["offset"]) if found["offset"] else "Z"
     try:
         return _utc(datetime.fromisoformat(stamp + offset))
     except ValueError:
         return None
+
+
+def _depth_and_exactness(found: re.Match[str]) -> tuple[int, bool]:
+    return found.string.count("/", 0, found.end()), bool(found["hour"])
 
 
 def with_plain_dates(path: str) -> str:

@@ -32,6 +32,7 @@ _OPENERS: dict[bytes, Callable[[Any], Any]] = {
     b"\xfd7zXZ": lzma.open,
     **{b"BZh%d1" % level: bz2.open for level in range(1, 10)},
 }
+_COMPRESSED = tuple(_OPENERS)
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, tarfile.TarError)
 
 _CONTROLS = bytes([1, *range(4, 8), *range(14, 27), *range(28, 32)])
@@ -87,13 +88,14 @@ class Unpacker:
     def members(self, stream: IO[bytes], path: str = "", depth: int = 0) -> Iterator[Member]:
         """What a stream holds. An archive's own member follows those inside it."""
         head = _read_some(stream, 2**16)
-        decompress = next((f for start, f in _OPENERS.items() if head.startswith(start)), None)
+        is_compressed = head.startswith(_COMPRESSED)
         is_zip, is_tar = head.startswith(b"PK\x03\x04"), head[257:262] == b"ustar"
-        if not (decompress or is_zip or is_tar):
+        if not (is_compressed or is_zip or is_tar):
             yield self._plain(head, stream, path)
         elif depth >= MAX_DEPTH:
             yield Member(path, "archive", "unreadable", f"nested more than {MAX_DEPTH} deep")
-        elif decompress:
+        elif is_compressed:
+            [decompress] = [opener for start, opener in _OPENERS.items() if head.startswith(start)]
             yield from self.members(decompress(_Replayed(head, stream)), path, depth + 1)
         elif is_zip:
             seekable = stream if depth == 0 else self._in_memory(head, stream)
@@ -267,10 +269,9 @@ def _why_not_a_log(name: str, head: bytes) -> str | None:
         return "binary, or compressed in a way that tfstats does not read"
     if name.endswith(CONFIGURATION) and _CONFIGURATION_OPENING.match(head):
         return "Terraform configuration"
-    if is_plan_document(head[:2000].decode("utf-8-sig", "replace")):
-        return None
     for note, opening in _OPENINGS.items():
-        if opening.match(head):
+        # A plan from show -json begins as a state file does.
+        if opening.match(head) and not is_plan_document(head[:2000].decode("utf-8-sig", "replace")):
             return note
     return None
 

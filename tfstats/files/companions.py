@@ -65,16 +65,18 @@ class Companions(NamedTuple):
     unread: Unread | None = None
 
 
+_NONE = Companions()
+
+
 def pair(files: Mapping[str, FileInfo]) -> dict[str, Companions]:
     """The companions of each file. A sidecar or lock file that belongs to a log is left out."""
     locks, steps = _lock_files(files), _ci_steps(files)
-    paired = {
-        path: steps.get(path, Companions())._replace(
-            sidecar=_sidecar(path, files), lock=locks.get(path)
-        )
-        for path, info in files.items()
-        if not info.unread and not path.endswith(_COMPANIONS)
-    }
+    paired = {}
+    for path, info in files.items():
+        if not info.unread and not path.endswith(_COMPANIONS):
+            step = steps.get(path, _NONE)
+            sidecar = _sidecar(path, files)
+            paired[path] = Companions(sidecar, locks.get(path), step.steps_folder, step.unread)
     attached = {*locks.values(), *(companions.sidecar for companions in paired.values())}
     for path in files.keys() - paired.keys() - attached:
         paired[path] = Companions(unread=files[path].unread or _unread(path))

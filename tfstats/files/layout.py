@@ -108,7 +108,7 @@ class Provenance:
 
     sidecar: Sidecar
     layout: Sidecar  # the same kinds of fact, from the path
-    path_date: datetime | None
+    path_date: datetime | None  # looked for only where no sidecar gives a time
     folder: str | None  # the workspace that the path suggests
     mtime: float
     steps_folder: str | None  # where the log is one step of a CI job

@@ -58,10 +58,16 @@ def list_files(sources: list[str], *, shown_as: str | None = None) -> Listing:
                 companions = _LINK
             name = (shown if shown_as is None else shown_as) + path[len(base) :]
             relative = path[len(root) :] if path.startswith(root) else name
-            stamps = [p and files[p].stamp for p in (path, companions.sidecar, companions.lock)]
-            key = f"{name}|{stamps}|{companions.steps_folder}|{companions.unread}"
+            key = f"{name}|{info.stamp}|{_key_of(companions, files)}"
             entries[path] = Entry(name, path, relative, info.size, info.mtime, key, companions)
     return Listing(root, list(entries.values()))
+
+
+def _key_of(companions: Companions, files: dict[str, FileInfo]) -> str:
+    """A text that changes whenever what lies beside a log does."""
+    sidecar = companions.sidecar and files[companions.sidecar].stamp
+    lock = companions.lock and files[companions.lock].stamp
+    return f"{sidecar}|{lock}|{companions.steps_folder}|{companions.unread}"
 
 
 @cache

@@ -20,7 +20,9 @@ _VERSION_LINE = re.compile(r'^[ \t]*+version\s*+=\s*+"([^"\n]++)"', re.MULTILINE
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
 _JSON_NOISE = re.compile(
     r"""
-    ( " (?: [^"\\]++ | \\. )* "? )               # a string, which stays
+    ( (?: " (?: [^"\\]++ | \\. )* "?             # a string, which stays
+        | [^"/,]++ | , (?= \s*+ " )              # as does the plain JSON around it
+      ){1,999} )
     | //[^\n]*+                                  # a comment
     | , (?= (?: \s++ | //[^\n]*+ )* [}\]] )      # a trailing comma
     """,
@@ -84,14 +86,15 @@ def read_sidecar(data: bytes) -> Sidecar:
                 _set(sidecar, name, value)
             except TfstatsError as fault:
                 sidecar.faults.append(f"{name}: {fault}")
-    if fields and sidecar == NO_SIDECAR and not any(name in fields for name in _FIELDS):
+    if fields and fields.keys().isdisjoint(_FIELDS) and sidecar == NO_SIDECAR:
         sidecar.faults.append(f"has none of the keys {', '.join(_FIELDS)}")
     return sidecar
 
 
 def _json_object(text: str) -> dict[str, Any]:
+    kept = filter(None, _JSON_NOISE.split(text))
     try:
-        fields = _JSON.decode(_JSON_NOISE.sub(r"\1", text))
+        fields = _JSON.decode("".join(kept))
     except json.JSONDecodeError as error:
         raise TfstatsError(f"not JSON: {error.msg} at line {error.lineno}") from None
     except RecursionError:

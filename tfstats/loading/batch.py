@@ -68,16 +68,26 @@ def to_tables(batch: pa.Table) -> Tables:
     for name in schema.TABLES:
         structs = pc.list_flatten(batch[name])
         columns = dict(zip(structs.type.names, structs.flatten(), strict=True))
-        tables[name] = pa.table(columns).combine_chunks().to_pandas()
+        tables[name] = pa.table(columns).combine_chunks().to_pandas(use_threads=False)
     return tables
 
 
 def _structs(table: str, rows: list[Row]) -> pa.StructArray:
     """The rows, without the columns that linking fills in."""
-    kinds, linked = schema.TABLES[table], schema.ROWS[table].__optional_keys__
-    struct = pa.struct({name: _ARROW_TYPES[kinds[name]] for name in kinds if name not in linked})
     try:
-        return pa.array(rows, struct)
+        return pa.array(rows, _STRUCTS[table])
     except UnicodeError:  # a lone surrogate, from a JSON escape or a file name
-        texts = [{k: printable(v) for k, v in row.items() if isinstance(v, str)} for row in rows]
-        return pa.array([{**row, **text} for row, text in zip(rows, texts, strict=True)], struct)
+        return pa.array([_made_printable(row) for row in rows], _STRUCTS[table])
+
+
+def _made_printable(row: Row) -> Row:
+    texts = {name: printable(value) for name, value in row.items() if isinstance(value, str)}
+    return {**row, **texts}
+
+
+def _struct_type(table: str) -> pa.StructType:
+    kinds, linked = schema.TABLES[table], schema.ROWS[table].__optional_keys__
+    return pa.struct({name: _ARROW_TYPES[kinds[name]] for name in kinds if name not in linked})
+
+
+_STRUCTS = {table: _struct_type(table) for table in schema.TABLES}

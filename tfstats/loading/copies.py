@@ -51,9 +51,10 @@ def _drop_streamed_copies(tables: Tables) -> None:
     """A run started from the CLI is in HCP's own log and in the CI job's; keep HCP's."""
     runs, files = tables["runs"], tables["files"]
     urls = runs["_streamed_from"].fillna(runs["url"])
-    remote = runs[urls.str.contains("/runs/run-", regex=False) & runs["outcome"].notna()]
-    if remote.empty:
+    is_remote = urls.str.contains("/runs/run-", regex=False) & runs["outcome"].notna()
+    if not is_remote.any():
         return
+    remote = runs[is_remote]
     remote = remote.assign(
         remote_id=urls[remote.index].str.extract(r"/runs/(run-\w+)")[0],
         streamed=remote["_streamed_from"].notna(),

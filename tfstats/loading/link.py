@@ -52,8 +52,10 @@ def _problem_ids(incidents: pd.DataFrame) -> pd.Series:
 
 
 def _triggers(labels: pd.Series) -> pd.Series:
-    by_text = {text: json.loads(text).get("trigger") for text in labels.dropna().unique()}
-    return labels.map(by_text).astype("str").str.lower()
+    """Each run's label `trigger`, in lower case."""
+    codes, distinct = labels.factorize()
+    triggers = pd.Series([json.loads(text).get("trigger") for text in distinct], dtype="str")
+    return triggers.str.lower().reindex(codes).set_axis(labels.index)
 
 
 def _drafts(runs: pd.DataFrame) -> pd.Series:
@@ -76,7 +78,10 @@ def _complete_implied_names(tables: Tables) -> None:
     A clean apply with no init shows only `aws_…`, and a failing one says `hashicorp/aws`. Left
     apart, every failure would fall under one name and every success under the other.
     """
-    if not tables["providers"]["_implied"].any():
+    providers = tables["providers"]
+    blames_any = tables["inconsistencies"]["provider"].notna().any()
+    names_any = blames_any or not providers["_implied"].all()
+    if not (names_any and providers["_implied"].any()):
         return
     renames = _full_names(tables)
     if renames.empty:

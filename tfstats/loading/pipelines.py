@@ -53,6 +53,8 @@ def take_reviewed_attributes(tables: Tables) -> None:
     Nothing proves that this plan was the one applied, so no rate or cause rests on it.
     """
     runs, incidents = tables["runs"], tables["incidents"]
+    if not runs["is_draft"].any() or not runs["_needs_plan"].any():
+        return
     unplanned = incidents[incidents["planned_attributes"].isna() & incidents["address"].notna()]
     applies = _with_facts_of(runs[runs["_needs_plan"]], unplanned).dropna(subset=["workspace"])
     applies = applies[applies["time_source"].notna() & (applies["time_source"] != "mtime")]
@@ -93,10 +95,9 @@ def carry_engine(tables: Tables) -> None:
     """Give a run with no engine version that of its pipeline, unless it names the other engine."""
     runs = _in_pipelines(tables)
     known = runs["engine_version"].notna()
-    sources = _preparing(runs[known])
-    lacking = runs[~known]
-    if lacking.empty or sources.empty:
+    if known.all() or not known.any():
         return
+    sources, lacking = _preparing(runs[known]), runs[~known]
     source_ids = _latest_earlier(lacking, sources, "run_id").to_frame()
     carried = look_up(source_ids, sources, ["run_id"], ["engine", "engine_version"])
     own_engine = lacking["engine"][carried.index]
@@ -154,7 +155,9 @@ def _add_providers(tables: Tables, added: pd.DataFrame) -> None:
 
 def _in_pipelines(tables: Tables) -> pd.DataFrame:
     """The runs that may have a pipeline to share."""
-    return tables["runs"].dropna(subset=_SHARED, how="all")
+    runs = tables["runs"]
+    is_shared = runs["_own_folder"].notna() | runs["_pipeline"].notna()
+    return runs[is_shared] if is_shared.any() else runs[:0]
 
 
 def _preparing(runs: pd.DataFrame) -> pd.DataFrame:
@@ -267,17 +270,29 @@ def _revise_incidents(incidents: pd.DataFrame, planned: pd.DataFrame, plans: pd.
 
 # Long enough for a plan that is made on Friday and approved on Monday.
 _MAX_SPAN = pd.Timedelta(days=3)
+_OF_STEP = [
+    "run_id",
+    "file",
+    "workspace",
+    "commit",
+    "engine_version",
+    "command",
+    "outcome",
+    "_needs_plan",
+    *_WHEN,
+]
 _NAMED_FOR_A_STEP = r"(?i)(?:init|version|validate|plan|apply|destroy)[^/]*$"
 
 
 def own_folders(tables: Tables) -> pd.Series:
     """Each run's folder, where the logs of its workspace there are the steps of one pipeline."""
-    runs = tables["runs"]
+    runs = tables["runs"][_OF_STEP]
     # Quicker than a regular expression, and this runs on every load.
     runs = runs.assign(folder=[file.rpartition("/")[0] for file in runs["file"].tolist()])
     runs["place"] = runs.groupby(["folder", "workspace"], dropna=False, sort=False).ngroup()
-    runs = runs[~runs["place"].isin(_with_a_step_twice(runs))]
     runs = runs[runs.groupby("place")["file"].transform("nunique") > 1]
+    if not runs.empty:
+        runs = runs[~runs["place"].isin(_with_a_step_twice(runs))]
     if not runs.empty:
         runs = runs[~runs["place"].isin(_with_several_occasions(runs))]
         runs = runs[~runs["place"].isin(_with_unplanned_changes(runs, tables["changes"]))]

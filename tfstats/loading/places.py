@@ -12,7 +12,8 @@ from tfstats.parsing.shell import CHECKED_OUT
 def part_workspaces(runs: pd.DataFrame) -> None:
     """Add to a workspace's name each place in which its runs differ, in place."""
     _prefix_units(runs)
-    runs["_directory"] = _without_checkouts(runs)
+    if runs["_directory"].notna().any():
+        runs["_directory"] = _without_checkouts(runs)
     for column in ("_job", "_directory", "_selected"):
         if runs[column].isna().all():
             continue

@@ -29,6 +29,15 @@ class Settings(NamedTuple):
     layout: Layout | None
 
 
+class _SidecarFile(NamedTuple):
+    """What a sidecar says, and the `status` and `note` of its row."""
+
+    file: Member
+    sidecar: Sidecar
+    status: str
+    note: str | None
+
+
 def read_batch(entries: list[Entry], settings: Settings) -> pa.Table:
     """The entries' rows, as `batch.py` describes."""
     with _without_collector():  # until the runs and rows are freed, or it would visit them all
@@ -70,14 +79,30 @@ def _parse(member: Member) -> ParsedMember:
 
 
 def _read_entries(entries: list[Entry], settings: Settings) -> BatchBuilder:
-    batch = BatchBuilder()
-    # All the parsing first, which is an eighth quicker than taking turns with making rows.
+    # Each step for all the entries, which is much quicker than each entry through all the steps.
     parsed = [parse_members(entry) for entry in entries]
-    for entry, members in zip(entries, parsed, strict=True):
-        opened = _EntryReader(entry, settings, batch.rows).read(members)
+    sidecars = [_sidecar_beside(entry) for entry in entries]
+    batch = BatchBuilder()
+    for entry, members, sidecar in zip(entries, parsed, sidecars, strict=True):
+        opened = _EntryReader(entry, settings, batch.rows).read(members, sidecar)
         is_whole = all(file.status != "unreadable" for file in opened)  # a fault may pass
         batch.end_entry(file_label(entry.key), cacheable=is_whole)
     return batch
+
+
+def _sidecar_beside(entry: Entry) -> _SidecarFile | None:
+    location = entry.companions.sidecar
+    return _parse_sidecar(read_companion(location)) if location else None
+
+
+def _parse_sidecar(file: Member) -> _SidecarFile:
+    if file.status != "read":
+        return _SidecarFile(file, NO_SIDECAR, file.status, file.note)
+    try:
+        sidecar = read_sidecar(file.content)
+    except TfstatsError as fault:
+        return _SidecarFile(file, NO_SIDECAR, "unreadable", str(fault))
+    return _SidecarFile(file, sidecar, "read", "; ".join(sidecar.faults) or None)
 
 
 @contextmanager
@@ -100,17 +125,18 @@ class _EntryReader:
         self._entry, self._settings, self._rows = entry, settings, rows
         self._labels: dict[str, int] = {}
 
-    def read(self, members: list[ParsedMember]) -> list[Member]:
+    def read(self, members: list[ParsedMember], beside: _SidecarFile | None) -> list[Member]:
         """Every file that was opened, once its rows are added."""
         entry, companions = self._entry, self._entry.companions
         folder = entry.name[: entry.name.rfind("/") + 1]
         sidecar, locked, opened = NO_SIDECAR, {}, []
-        if companions.sidecar:
-            opened.append(file := read_companion(companions.sidecar))
-            sidecar = self._add_sidecar(folder, file)
+        if beside:
+            opened.append(beside.file)
+            sidecar = self._add_sidecar(folder, beside)
         if companions.lock and not companions.unread:
-            opened.append(file := read_companion(companions.lock))
-            locked = self._add_lock_file(folder, file)
+            lock_file = read_companion(companions.lock)
+            opened.append(lock_file)
+            locked = self._add_lock_file(folder, lock_file)
         if len(members) > 1:
             self._add_archive(members, sidecar, locked)
         else:
@@ -137,7 +163,8 @@ class _EntryReader:
             around = max((path for path in sidecars if member.path.startswith(path)), key=len)
             sidecar, locked = sidecars[around], outer_locked
             if companions.sidecar:
-                sidecar = self._add_sidecar(archive, by_path[companions.sidecar]).within(sidecar)
+                beside = _parse_sidecar(by_path[companions.sidecar])
+                sidecar = self._add_sidecar(archive, beside).within(sidecar)
                 if member.role == "archive":
                     sidecars[member.path + "/"] = sidecar
             if companions.lock:
@@ -152,7 +179,8 @@ class _EntryReader:
         locked: dict[str, str],
         steps_folder: str | None,
     ) -> None:
-        (member, log), entry, (root, layout) = parsed, self._entry, self._settings
+        member, log = parsed
+        entry, layout = self._entry, self._settings.layout
         name = entry.name + member.path
         if log is None:
             self._rows["files"].append(file_row(name, member.role, member.status, member.note))
@@ -169,8 +197,8 @@ class _EntryReader:
         provenance = Provenance(
             sidecar=sidecar,
             layout=facts or NO_SIDECAR,
-            path_date=date_in_path(name),
-            folder=guess_workspace(folder, root),
+            path_date=None if sidecar.started_at else date_in_path(name),
+            folder=guess_workspace(folder, self._settings.root),
             mtime=member.mtime or entry.mtime,
             steps_folder=steps_folder,
             job=job_in(name, steps_folder),
@@ -179,17 +207,11 @@ class _EntryReader:
         note = "does not match layout" if facts is None else None
         add_log_rows(self._rows, unique_label(name, self._labels), log, provenance, note)
 
-    def _add_sidecar(self, prefix: str, file: Member) -> Sidecar:
+    def _add_sidecar(self, prefix: str, parsed: _SidecarFile) -> Sidecar:
         """What a sidecar says. Its own row is added."""
-        sidecar, status, note = NO_SIDECAR, file.status, file.note
-        if status == "read":
-            try:
-                sidecar = read_sidecar(file.content)
-                note = "; ".join(sidecar.faults) or None
-            except TfstatsError as fault:
-                status, note = "unreadable", str(fault)
-        self._rows["files"].append(file_row(prefix + file.path, "sidecar", status, note))
-        return sidecar
+        name = prefix + parsed.file.path
+        self._rows["files"].append(file_row(name, "sidecar", parsed.status, parsed.note))
+        return parsed.sidecar
 
     def _add_lock_file(self, prefix: str, file: Member) -> dict[str, str]:
         """The provider versions in a lock file. Its own row is added."""

@@ -5,6 +5,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from tfstats.common import ids
 from tfstats.common.addresses import attribute_of, module_of, resource_type
@@ -33,7 +34,7 @@ from tfstats.schema import (
 )
 
 # A build's number in a path; but not a copy's, as in `apply (1).log`, nor that in `.bz2`.
-_NUMBER = re.compile(r"(?<![\d(])(?<!\.bz)(?<!copy )\d+")
+_NUMBER = re.compile(r"\d(?<![\d(]\d)(?<!\.bz\d)(?<!copy \d)\d*")
 
 
 def add_log_rows(
@@ -52,8 +53,10 @@ def add_log_rows(
         if run.inconsistencies:
             rows["inconsistencies"] += _inconsistency_rows(run_id, run, providers)
             rows["incidents"] += _incident_rows(run_id, run, providers, states)
-        rows["errors"] += _error_rows(run_id, run)
-        rows["deprecations"] += _deprecation_rows(run_id, run, providers)
+        if run.errors:
+            rows["errors"] += _error_rows(run_id, run)
+        if run.deprecations:
+            rows["deprecations"] += _deprecation_rows(run_id, run, providers)
         if run.side_changes:
             rows["side_changes"] += _side_change_rows(run_id, run)
         for call, (source, version, _) in run.modules.items():
@@ -107,6 +110,7 @@ def _run_row(run_id: str, file: str, run: Run, provenance: Provenance) -> RunRow
     added, changed, destroyed = run.counts
     planned = run.planned_attributes if run.command == "plan" else None
     is_apply = run.applying and run.command != "test"
+    labels, commit = provenance.labels, provenance.commit
     return {
         "run_id": run_id,
         "file": file,
@@ -116,8 +120,8 @@ def _run_row(run_id: str, file: str, run: Run, provenance: Provenance) -> RunRow
         "workspace": workspace and printable(workspace),
         "workspace_source": workspace_source,
         "unit": run.unit and printable(run.unit),
-        "commit": provenance.commit,
-        "url": provenance.sidecar.url or web_link(run.url),
+        "commit": commit,
+        "url": provenance.sidecar.url or (run.url and web_link(run.url)),
         "engine": run.engine,
         "engine_version": run.engine_version,
         "command": run.command,
@@ -131,14 +135,14 @@ def _run_row(run_id: str, file: str, run: Run, provenance: Provenance) -> RunRow
         "_job": provenance.job_of(run),
         "_directory": run.directory and printable(run.directory),
         "_selected": run.selected and printable(run.selected),
-        "_pipeline": provenance.commit or provenance.steps_folder,
+        "_pipeline": commit or provenance.steps_folder,
         "_needs_plan": is_apply and not run.has_plan,
         "_is_saved": run.saved,
         "_is_document": run.form == "document",
         "_progressed": run.progressed,
         "_streamed_from": run.url,
         "_planned_attributes": _by_safe_address(planned) if planned else None,
-        "_labels": json.dumps(labels) if (labels := provenance.labels) else None,
+        "_labels": json.dumps(labels) if labels else None,
     }
 
 
@@ -146,16 +150,18 @@ def _safe(address: str | None) -> str | None:
     return address and without_secret_keys(address)
 
 
-def _by_safe_address(attributes: dict[str, list[str]]) -> str:
+def _by_safe_address(attributes: dict[str, tuple[str, ...]]) -> str:
     return json.dumps({_safe(address): names for address, names in attributes.items()})
 
 
 def _provider_rows(run_id: str, run: Run, providers: Providers) -> Iterator[ProviderRow]:
     """The providers that are named, and then those that only a resource's type implies."""
     unblamed = [found.address or "" for found in run.inconsistencies if not found.provider]
-    used = dict(providers.named)
     types = dict.fromkeys(map(resource_type, [*run.changes, *unblamed]))
-    for name in [*map(providers.of_type, types), *map(providers.behind, run.deprecations)]:
+    names = [providers.of_type(type_name) for type_name in types]
+    names += map(providers.behind, run.deprecations)
+    used = dict(providers.named)
+    for name in names:
         if name and name not in used:
             used[name] = ProviderFacts(implied="/" not in name)
     unchanged = defaultdict(list)
@@ -167,7 +173,7 @@ def _provider_rows(run_id: str, run: Run, providers: Providers) -> Iterator[Prov
             "provider": name,
             "version": known.version,
             "version_source": known.source,
-            "unchanged_types": " ".join(unchanged[name]),
+            "unchanged_types": " ".join(unchanged.get(name, ())),
             "_implied": known.implied,
         }
 
@@ -176,25 +182,32 @@ def _change_rows(
     run_id: str, run: Run, providers: Providers, states: States
 ) -> Iterator[ChangeRow]:
     for address, change in run.changes.items():
-        type_name = resource_type(address)
+        safe_address, type_name, module = _parts_of(address)
+        keys = change.keys
         yield {
             "run_id": run_id,
-            "address": without_secret_keys(address),
+            "address": safe_address,
             "resource_type": type_name,
             "provider": providers.of_type(type_name),
             "action": change.action,
             "status": change.status,
             "seconds": change.seconds,
-            "module": module_of(address),
+            "module": module,
             "resource_state": states.get(address),
             "line": change.line,
             "attributes": " ".join(change.attributes),
             "reason": change.reason,
-            "keys": change.keys and " ".join(change.keys.paths),
-            "is_computed": bool(change.keys and change.keys.are_computed),
-            "known_values": change.keys.known_values if change.keys else 0,
+            "keys": " ".join(keys.paths) if keys else None,
+            "is_computed": keys.are_computed if keys else False,
+            "known_values": keys.known_values if keys else 0,
             "moved_from": change.moved_from and without_secret_keys(change.moved_from),
         }
+
+
+@lru_cache(maxsize=2**14)  # each run of a workspace has much the same addresses
+def _parts_of(address: str) -> tuple[str, str | None, str | None]:
+    """The address as it may be stored, its resource type and its module."""
+    return without_secret_keys(address), resource_type(address), module_of(address)
 
 
 def _side_change_rows(run_id: str, run: Run) -> Iterator[SideChangeRow]:
@@ -212,14 +225,14 @@ def _side_change_rows(run_id: str, run: Run) -> Iterator[SideChangeRow]:
 
 def _inconsistency_rows(run_id: str, run: Run, providers: Providers) -> Iterator[InconsistencyRow]:
     for found in run.inconsistencies:
-        type_name = resource_type(found.address) if found.address else None
-        path = _safe(found.path)
+        address, type_name, _ = _parts_of(found.address or "")
+        path = found.path and without_secret_keys(found.path)
         yield {
             "run_id": run_id,
             "line": found.line,
             "kind": found.kind,
             "tolerated": found.tolerated,
-            "address": _safe(found.address),
+            "address": found.address and address,
             "resource_type": type_name,
             "provider": providers.blamed_by(found, type_name),
             "attribute": attribute_of(path),
@@ -235,7 +248,8 @@ def _incident_rows(
     fatal: dict[str | None, list[Inconsistency]] = defaultdict(list)
     for found in run.fatal:
         fatal[found.address].append(found)
-    updated = any((c.action, c.status) == ("update", "done") for c in run.changes.values())
+    finished = [change.action for change in run.changes.values() if change.status == "done"]
+    follows_update = "update" in finished
     with_other_error = {error.address for error in run.errors if error.address}
     for address, inconsistencies in fatal.items():
         change = run.changes.get(address or "")
@@ -243,7 +257,7 @@ def _incident_rows(
             inconsistencies,
             action=change.action if change else None,
             symptoms={found.symptom for found in inconsistencies},
-            follows_update=updated,
+            follows_update=follows_update,
             has_other_error=address in with_other_error,
             diff=run.failed_diffs.get(address or "", ""),
         )
@@ -284,7 +298,7 @@ def _incident_row(
 def _cause_by_action(incident: Incident) -> str:
     """As JSON, the diagnosis under each action that a plan in another log may turn out to have."""
     actions = ("create", "update", "replace", "delete")
-    return json.dumps({a: diagnose(incident._replace(action=a)) for a in actions})
+    return json.dumps({action: diagnose(incident._replace(action=action)) for action in actions})
 
 
 def _error_rows(run_id: str, run: Run) -> Iterator[ErrorRow]:

@@ -1,6 +1,7 @@
 """One resource in one run: what the plan says of it, and what a failed run left of it."""
 
 import re
+from functools import lru_cache
 
 from tfstats.common.addresses import ADDRESS, block_of
 from tfstats.parsing.records import Change, Run
@@ -75,12 +76,15 @@ def _forcing_attributes(diff: str) -> tuple[str, ...]:
     return tuple(sorted(names - {""}))
 
 
-def changed_attributes(diff: str) -> list[str]:
+@lru_cache(maxsize=256)  # an update's are wanted as it is planned, and again as its run ends
+def changed_attributes(diff: str) -> tuple[str, ...]:
     """The top-level names in a diff. A collapsed paste shows no depth, so gives all its names."""
     if found := _CHANGED.findall(diff):
         top = len(found[0][0])  # what holds a change is marked as changed, and comes before it
-        return list(dict.fromkeys([name for margin, name in found if len(margin) <= top]))
-    return list(dict.fromkeys(_COLLAPSED.findall(diff) or _LEGACY.findall(diff)))
+        names = [name for margin, name in found if len(margin) <= top]
+    else:
+        names = _COLLAPSED.findall(diff) or _LEGACY.findall(diff)
+    return tuple(dict.fromkeys(names))
 
 
 # The state of a resource
@@ -115,14 +119,15 @@ def resource_states(run: Run) -> States:
         if run.outcome == "failed" or change.work == "destroyed"
     }
     # A replacement whose create never ends has lost the old object, and may have no new one.
-    lost = (a for a, c in run.changes.items() if c.old_is_gone and c.status != "done")
-    states |= dict.fromkeys(lost, "destroyed")
+    for address, change in run.changes.items():
+        if change.old_is_gone and change.status != "done":
+            states[address] = "destroyed"
     if not run.failed:
         return states
     applied = {found.address for found in run.fatal if found.kind in _AFTER_APPLYING}
     doomed = _blocks_to_destroy(run)
-    for address in {found.address for found in run.fatal} - applied:
-        states[address] = _state_at_check(run, address, doomed)
+    for refused in {found.address for found in run.fatal} - applied:
+        states[refused] = _state_at_check(run, refused, doomed)
     return states | dict.fromkeys(applied, "changed")
 
 
@@ -163,7 +168,8 @@ def _state_at_check(run: Run, address: str | None, doomed: set[str] | None) -> s
 
 def _blocks_to_destroy(run: Run) -> set[str] | None:
     """The `type.name` of all that the plan destroys; None unless the log names as many as that."""
-    named = [a for a, change in run.changes.items() if change.action in ("delete", "replace")]
+    changes = run.changes.items()
+    named = [address for address, change in changes if change.action in ("delete", "replace")]
     if run.to_destroy is None or len(named) < run.to_destroy:
         return None
     return set(map(block_of, named))

@@ -7,6 +7,7 @@
 """
 
 import re
+from functools import lru_cache
 
 from tfstats.common.addresses import QUOTED
 from tfstats.common.safety import safe_key
@@ -28,6 +29,7 @@ _KNOWN_VALUE = re.compile(
 _ENDS_UNKNOWN = re.compile(r"known after apply\),?(?: # forces replacement|) *$")
 
 
+@lru_cache(maxsize=256)  # a plan and its apply, or two nights' plans, show the same diff
 def changed_keys(diff: str, *, is_creation: bool = False) -> ChangedKeys | None:
     """The keys in the text below a resource's heading; None if it shows no diff.
 

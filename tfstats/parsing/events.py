@@ -129,9 +129,11 @@ _CALL = r"[\w-]++(?:\.[\w-]++){0,50}"  # of a module, as in `service.db`
 _SOURCE = r"\S{1,9999}+"  # which can hold a whole SSH key
 _PROVIDER_AT = r"[\w.-]++/[\w/-]++ v\d"
 _TEST_FILE = r"[\w./\\-]++(?:(?<=test\.hcl\.\.\.)|(?<=test\.json\.\.\.))"
-# Diffs and progress are most of a large apply, so one match takes in many lines of them.
+# Diffs, refreshes and progress are most of a large run, so one match takes in many lines of them.
 _DIFF_LINES = r"(?:\n++ {4,}+[-+~{}\])].*+)*"
 _DIFF = rf"(?:\n... resource .*+|){_DIFF_LINES}(?:\n ++# \(.*+{_DIFF_LINES})*"
+_REFRESHING = r"(?:Refreshing state\.\.\.|Preparing import)"
+_MORE_REFRESHING = r"(?:\n[a-z][^\n :]*+: Refreshing state.*+)*"
 _MORE_PROGRESS = r"(?:\n[a-z][^\n :]*+: (?:Creat|Modif|Destr|Still).*+)*"
 
 # Where two events fit a line, the earlier one has it.
@@ -146,7 +148,7 @@ EVENTS = (
     ),
     Event(
         "refreshing",
-        r": (?:Refreshing state\.\.\.|Preparing import)",
+        rf": {_REFRESHING}.*+{_MORE_REFRESHING}",
         "aws_instance.web: Refreshing state... [id=i-1]",
         after=_RESOURCE,
     ),
@@ -527,10 +529,14 @@ def _any_of(events: Iterable[Event]) -> str:
     return "|".join(branches)
 
 
-# Most lines are spared a trial of every event: blank ones, brackets, and prose in mid-sentence.
-_MAY_BE_EVENT = r'(?=[^\n{}\]"(.─])(?!(?!provider |run "|terraform )[a-z]++[ ,])'
+# Most lines are spared a trial of every event: blank ones, brackets, and the engine's own prose.
+_MID_SENTENCE = r'(?!provider |run "|terraform )[a-z]++[ ,]'
+_PROSE = r"This is a bug|The |To |You |If |Due |- Finding "
+_MAY_BE_EVENT = rf'(?=[^\n{{}}\]"(.─])(?!{_PROSE}|{_MID_SENTENCE})'
 ANY_EVENT = re.compile(rf"\n[{MARGIN}]*+{_MAY_BE_EVENT}(?:{_any_of(EVENTS)})")
 
+# Each line of a `refreshing` event: its address.
+REFRESHING_LINE = re.compile(rf"\n(?:[{MARGIN}]*+({ADDRESS}){ASIDE}: {_REFRESHING}|)")
 # Each line of a `progress` event: its address, and what is said of it up to any id.
 PROGRESS_LINE = re.compile(
     rf"\n(?:[{MARGIN}]*+({ADDRESS})({ASIDE}: (?:{PROGRESS})(?: after [\dhms.]{{1,40}}+|))|)"
@@ -555,21 +561,26 @@ class Scanner:
         """The match of each event in turn. Its `lastgroup` is the event's name."""
         self._passage, self._clock = passage, clock
         self.end = self._counted = self._index = 0
-        events = list(ANY_EVENT.finditer(passage.text))
-        edges = [*map(re.Match.start, events), len(passage.text)]
-        for event, start, end in zip(events, edges, edges[1:], strict=False):
+        # One at a time: a match has room for every group, so a list of them is megabytes long.
+        events = ANY_EVENT.finditer(passage.text)
+        following = next(events, None)
+        while event := following:
+            following = next(events, None)
+            start = event.start()
             if start >= self.end:  # else `take_detail` took it for part of a value
-                self.start, self.end = start, end
+                self.start = start
+                self.end = following.start() if following else len(passage.text)
                 yield event
 
     def line(self, position: int | None = None) -> int:
         """The file's line number of the present event, or of a position. Cheap when in order."""
         position = position or self.start
+        passage = self._passage
         if position < self._counted:
             self._counted = self._index = 0
-        self._index += self._passage.text.count("\n", self._counted + 1, position + 1)
+        self._index += passage.text.count("\n", self._counted + 1, position + 1)
         self._counted = position
-        return self._passage.numbers[self._index]
+        return passage.numbers[self._index]
 
     def lines(self, count: int) -> Sequence[int]:
         """The numbers of the present event's first `count` lines."""

@@ -115,9 +115,11 @@ def _fill_engines(
     runs: list[Run], readers: Iterable[Reader], unit_engines: dict[str | None, str]
 ) -> None:
     """Give runs the log's engine and its version, where the log names only one."""
+    if all(run.engine and run.engine_version for run in runs):
+        return
     trackers = [reader.tracker for reader in readers]
     names = {run.engine for run in runs} | {tracker.engine for tracker in trackers}
-    versions = {run.engine_version for run in runs} | {t.engine_version for t in trackers}
+    versions = {run.engine_version for run in runs} | {each.engine_version for each in trackers}
     engine = _only(names)
     version = _only(versions) if engine else None
     for run in runs:
@@ -136,8 +138,10 @@ def _only(values: set[str | None]) -> str | None:
 
 def _join_stderr(runs: list[Run]) -> list[Run]:
     """The runs of one stream, with any that is only another's standard error joined to it."""
+    if len(runs) == 1:
+        return runs
     stderr_runs = [run for run in runs if not _is_on_stdout(run)]
-    if not stderr_runs or len(runs) == 1:
+    if not stderr_runs:
         return runs
     unclaimed = [run for run in runs if _is_on_stdout(run) and not run.logged]
     dropped = set()
@@ -192,8 +196,9 @@ def _only_quotes(run: Run, others: list[Run]) -> bool:
     def gist(inconsistency: Inconsistency) -> Signature:
         return inconsistency.kind, inconsistency.address, inconsistency.path
 
-    in_full = {gist(i) for other in others for i in other.inconsistencies if not i.headless}
-    quoted = [i.headless and gist(i) in in_full for i in run.inconsistencies]
+    below = [found for other in others for found in other.inconsistencies]
+    in_full = {gist(found) for found in below if not found.headless}
+    quoted = [found.headless and gist(found) in in_full for found in run.inconsistencies]
     return bool(quoted) and all(quoted) and not run.errors
 
 

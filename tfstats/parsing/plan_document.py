@@ -137,10 +137,10 @@ def _add_resource(resource: Json, run: Run) -> None:
     planned.reason = "removed" if reason.startswith("delete_because") else _REASONS.get(reason)
     if action in ("create", "update", "replace"):
         planned.keys = _keys(change, is_creation=action == "create")
-        names = sorted({path.partition(".")[0] for path in planned.keys.paths})
+        names = tuple(sorted({path.partition(".")[0] for path in planned.keys.paths}))
         run.planned_attributes[address] = names
         if action == "update":
-            planned.attributes = tuple(names)
+            planned.attributes = names
     if action == "replace":
         forcing = {child_path("", path[0]) for path in change.get("replace_paths", ()) if path}
         planned.attributes = tuple(sorted(forcing))

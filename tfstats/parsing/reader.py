@@ -87,9 +87,10 @@ class Reader:
 
     def read(self, passage: Passage, clock: Clock) -> None:
         for event in self._scanner.scan(passage, clock):
-            assert event.lastgroup
-            if not (event.lastgroup in _STAGES and self.tracker.testing):
-                HANDLERS[event.lastgroup](self, event)
+            name = event.lastgroup
+            assert name
+            if not (name in _STAGES and self.tracker.testing):
+                HANDLERS[name](self, event)
 
     # Plans
 
@@ -109,11 +110,15 @@ class Reader:
         self.tracker.engine = "terraform"
 
     def on_refreshing(self, event: Match) -> None:
-        self.tracker.refreshing(from_011_address(event["address"]))
+        addresses = events.REFRESHING_LINE.findall(event[0])
+        for line, address in zip(self._scanner.lines(len(addresses)), addresses, strict=True):
+            if address:
+                self.tracker.refreshing(from_011_address(address), line)
 
     def on_planned(self, event: Match) -> None:
+        action = events.PLANNED_ACTIONS[event["will"]]
         diff = event.string[event.start("will") - 1 : self._scanner.end]
-        change = planned_change(events.PLANNED_ACTIONS[event["will"]], self._scanner.line(), diff)
+        change = planned_change(action, self._scanner.line(), diff)
         self.tracker.plan_change(event["planned_address"], change, diff)
         if "# Actions to be invoked" in diff:
             self._add_side_changes(side_changes.actions_in(diff, change.line))
@@ -178,8 +183,7 @@ class Reader:
         numbers = self._scanner.lines(len(lines))
         for line, (address, said) in zip(numbers, lines, strict=True):
             if address:
-                name = from_011_address(address) if address[-1].isdigit() else address
-                self.tracker.progress(name, line, _step(said))
+                self.tracker.progress(from_011_address(address), line, _step(said))
         run = self.tracker.current
         if run and run.applying:
             run.progressed = True

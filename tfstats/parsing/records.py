@@ -23,8 +23,9 @@ class Inconsistency:
 
     def at(self, line: int) -> "Inconsistency":
         """The same complaint, made on another line."""
-        about = self.kind, self.address, self.provider, self.path
-        return Inconsistency(*about, self.symptom, self.words, self.tolerated, line)
+        return Inconsistency(
+            self.kind, self.address, self.provider, self.path, self.symptom, self.words, line=line
+        )
 
 
 @dataclass(slots=True)
@@ -155,7 +156,7 @@ class Run:
     errors: list[OtherError] = field(default_factory=list)
     logged_errors: list[OtherError] = field(default_factory=list)  # TF_LOG's copies of them
     deprecations: list[Deprecation] = field(default_factory=list)  # with their repeats
-    planned_attributes: dict[str, list[str]] = field(default_factory=dict)
+    planned_attributes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     failed_diffs: dict[str, str] = field(default_factory=dict)  # these can hold secrets
     form: str = "console"  # or `records`, where no -json was asked for; or show -json's `document`
 

@@ -29,7 +29,6 @@ _LATE_RUNS = 4
 # These print the lines of a plan's refresh, and count as runs only if they fail.
 _STATE_COMMANDS = ("import", "refresh")
 _COMMANDS = ("plan", "apply", "destroy", "test", *_STATE_COMMANDS)
-_HALF_REPLACED = ("replace", "destroyed")  # and the new object is still to come
 
 
 @dataclass(slots=True)
@@ -170,12 +169,12 @@ class RunTracker:
         run.planning = True
         return run
 
-    def refreshing(self, address: str) -> None:
+    def refreshing(self, address: str, line: int) -> None:
         run = self.current
         # Up to 0.12, a data source that is read during the apply is said to be refreshed.
         is_under_way = run and not run.failed and (run.applying or address in run.changes)
         if run and is_under_way and typed_as(address).startswith("data."):
-            self.progress(address, self._here()[0], Step("read", "done"))
+            self.progress(address, line, Step("read", "done"))
         else:
             self.plan().refreshed.append(address)
 
@@ -300,12 +299,12 @@ class RunTracker:
         if status == "started":
             if change.status == "done" and {change.action, action} == {"create", "delete"}:
                 change.action = "replace"
-            elif change.action in ("move", "import") and action == "update":
+            elif action == "update" and change.action in ("move", "import"):
                 change.action = action
             change.status = status
         elif status != "ongoing" and change.status != "failed":
-            is_half_done = status == "done" and (change.action, change.work) == _HALF_REPLACED
-            change.status = "started" if is_half_done else status
+            awaits_new_object = change.work == "destroyed" and change.action == "replace"
+            change.status = "started" if awaits_new_object and status == "done" else status
             if seconds is not None:
                 change.seconds = seconds + (change.seconds or 0)
 
@@ -416,7 +415,7 @@ def add_inconsistency(run: Run, inconsistency: Inconsistency) -> None:
         run.inconsistencies.append(inconsistency)
         return
     address, path = inconsistency.address, inconsistency.path
-    signature = (inconsistency.kind, address, path, "".join(inconsistency.words.split()))
+    signature = (inconsistency.kind, address, path, inconsistency.words.replace(" ", ""))
     # The engine never says the same thing twice, except about a set's nameless elements.
     if signature not in run.seen or "[...]" in (path or "") or not address:
         run.seen.add(signature)
@@ -429,13 +428,14 @@ def add_error(run: Run, error: OtherError) -> None:
     bare = (error.summary, error.address, error.config_file, error.config_line, error.attribute)
     # The engine does say one thing twice of a module that is called twice, but not of one resource.
     # With no box, a wrapper's words join the detail above them, so details need not agree.
-    is_copy = (
-        bare in run.seen if run.retold else error.address and (*bare, error.detail) in run.seen
-    )
+    full = (*bare, error.detail)
+    if run.retold:
+        is_copy = bare in run.seen
+    else:
+        is_copy = bool(error.address) and full in run.seen
+        run.seen |= {bare, full}
     if not is_copy:
         run.errors.append(error)
-    if not run.retold:
-        run.seen |= {bare, (*bare, error.detail)}
     _fail(run, error.address, error.line)
 
 
@@ -468,21 +468,24 @@ def finalise(run: Run, *, awaits_apply: bool = False) -> None:
     """Keep the attribute names of resources that failed, or still may; drop the plan's text."""
     _add_keys(run)
     if run.diffs and (run.inconsistencies or awaits_apply):
-        wanted = {found.address for found in run.fatal}
-        run.failed_diffs = {a: diff for a, diff in run.diffs.items() if a in wanted}
-        if awaits_apply:
-            wanted |= {a for a, c in run.changes.items() if c.action != "delete"}
-        run.planned_attributes = {
-            address: changed_attributes(diff)
-            for address, diff in run.diffs.items()
-            if diff and address in wanted
-        }
-    run.unchanged_types |= {typed_as(a) for a in run.refreshed if a not in run.changes}
+        _keep_planned_attributes(run, awaits_apply=awaits_apply)
+    unchanged = [address for address in run.refreshed if address not in run.changes]
+    run.unchanged_types.update(map(typed_as, unchanged))
     if run.applying and run.planned:  # not for plans, whose rows would outnumber all others
-        for address in run.refreshed:
-            if address not in run.changes and ".data." not in f".{address}":
+        for address in unchanged:
+            if ".data." not in f".{address}":
                 run.changes[address] = Change("noop", run.line)
     run.diffs, run.refreshed, run.seen, run.at_work = {}, [], set(), None
+
+
+def _keep_planned_attributes(run: Run, *, awaits_apply: bool) -> None:
+    failed = {found.address for found in run.fatal}
+    for address, diff in run.diffs.items():
+        may_fail = awaits_apply and run.changes[address].action != "delete"
+        if address in failed:
+            run.failed_diffs[address] = diff
+        if diff and (address in failed or may_fail):
+            run.planned_attributes[address] = changed_attributes(diff)
 
 
 def _add_keys(run: Run) -> None:

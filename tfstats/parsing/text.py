@@ -3,7 +3,6 @@
 import codecs
 import json
 import re
-import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -117,7 +116,7 @@ def chunks(texts: Iterable[str]) -> Iterator[Passage]:
 def _numbered(text: str, first_line: int) -> Passage:
     if "\n" not in text:  # old Mac line ends
         text = text.replace("\r", "\n")
-    return Passage("\n" + text, range(first_line, sys.maxsize))
+    return Passage("\n" + text, range(first_line, first_line + len(text) + 1))
 
 
 def _cut_point(text: str) -> int:

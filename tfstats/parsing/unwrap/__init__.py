@@ -129,7 +129,11 @@ def _wrappers_from(text: str, first: int) -> list[int]:
 
 def _misplaced_messages(text: str) -> list[int]:
     """The positions, in order, of messages that do not start their line."""
-    positions = [found.start() for pattern in _MISPLACED for found in pattern.finditer(text)]
+    positions = []
+    for pattern in _MISPLACED:
+        first = text.find(pattern.pattern[0])  # which is ten times quicker still
+        if first >= 0:
+            positions += [found.start() for found in pattern.finditer(text, first)]
     # These two are common, so only the first of each is checked.
     progress = _PROGRESS_STEM.search(text)
     init = text.find("Initializing the backend", 0, 2**15)
