@@ -2,12 +2,14 @@
 
 import pandas as pd
 
-from tfstats.analysis.timeline import once_per_history, timeline
+from tfstats.analysis.derived import once_per_history
+from tfstats.analysis.timeline import timeline
 from tfstats.common.frames import among, look_up
 from tfstats.history import History
 
 COLUMNS = ["workspace", "address", "action", "attributes", "since", "plans", "file", "line"]
 _ACTIONS = ["create", "update", "replace", "delete", "import", "remove"]
+_OF_CHANGE = ["run_id", "address", "action", "status", "line", "attributes", "keys", "is_computed"]
 _CHANGE = ["sequence", "address", "action"]
 
 
@@ -32,7 +34,7 @@ def drift_in(history: History) -> pd.DataFrame:
     plans = runs[runs["is_plan"] & runs["is_main"] & runs["passed_whole"] & is_later]
     plans = plans.assign(age=plans.groupby("sequence").cumcount(ascending=False))
 
-    changes = history.changes[history.changes["action"].isin(_ACTIONS)]
+    changes = history.changes.loc[history.changes["action"].isin(_ACTIONS), _OF_CHANGE]
     wanted = plans[["run_id", "workspace", "sequence", "position", "age", "time", "file", "url"]]
     wanted = wanted.merge(changes).sort_values("age", kind="stable")
     made = changes[(changes["status"] == "done") & among(changes["address"], wanted["address"])]

@@ -1,17 +1,16 @@
 """Episodes: one problem failing a workspace's applies until one gets past it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tfstats.analysis.derived import once_per_history
 from tfstats.analysis.exposure import RESOURCE, Exposure, exposure_of
-from tfstats.analysis.timeline import finished_changes, once_per_history
-from tfstats.common.frames import look_up
+from tfstats.analysis.timeline import finished_changes
+from tfstats.common.frames import among, look_up, values_in
 from tfstats.history import History
 
 COLUMNS = [
@@ -59,14 +58,15 @@ class Episodes:
     @cached_property
     def spans(self) -> pd.DataFrame:
         """`problem_id`, `failures`, and the positions `first`, `last` and `cleared_by`."""
-        rows = [
-            (e.problem_id, e.failed_runs[0], e.failed_runs[-1], e.cleared_by, len(e.failed_runs))
-            for e in self._found
-        ]
-        dtypes = {"problem_id": "str"} | dict.fromkeys(
-            ["first", "last", "cleared_by", "failures"], "int64"
-        )
-        return pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
+        found = self._found
+        columns = {
+            "problem_id": pd.array([episode.problem_id for episode in found], "str"),
+            "first": np.array([episode.failed_runs[0] for episode in found], int),
+            "last": np.array([episode.failed_runs[-1] for episode in found], int),
+            "cleared_by": np.array([episode.cleared_by for episode in found], int),
+            "failures": np.array([len(episode.failed_runs) for episode in found], int),
+        }
+        return pd.DataFrame(columns)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -76,13 +76,11 @@ class Episodes:
     @cached_property
     def failures(self) -> pd.DataFrame:
         """`episode`, `problem_id` and `run`, for each apply that an episode failed."""
-        rows = [
-            (number, episode.problem_id, run)
-            for number, episode in enumerate(self._found)
-            for run in episode.failed_runs
-        ]
-        dtypes = {"episode": "int64", "problem_id": "str", "run": "int64"}
-        return pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
+        spans = self.spans
+        numbers = spans.index.repeat(spans["failures"])
+        runs = [run for episode in self._found for run in episode.failed_runs]
+        table = spans.loc[numbers, ["problem_id"]].reset_index(names="episode")
+        return table.assign(run=np.array(runs, int))
 
     @cached_property
     def inconsistencies(self) -> pd.DataFrame:
@@ -98,6 +96,11 @@ class Episodes:
         rows = rows.join(self.independent.cumsum().rename("_attempt"), on="run")
         names = {"episode": "_episode", "key_attribute": "_key_attribute"}
         return rows.merge(self.failures, how="left").rename(columns=names)
+
+    @cached_property
+    def tries(self) -> pd.Series:
+        """How many applies failed in each attempt."""
+        return self.inconsistencies.groupby("_attempt")["run"].nunique()
 
     def holding(self, incidents: pd.DataFrame) -> pd.Series:
         """Which episodes some incidents belong to."""
@@ -117,14 +120,14 @@ def episodes_of(exposure: Exposure, incidents: pd.DataFrame) -> Episodes:
     """The episodes of some of an exposure's incidents."""
     applies = exposure.applies
     failing: dict[int, dict[str, set[object]]] = defaultdict(dict)
-    for run, problem, address in _rows(incidents, "run", "problem_id", "address"):
+    for run, problem, address in values_in(incidents, "run", "problem_id", "address"):
         failing[run].setdefault(problem, set()).add(address)
     finished = finished_changes(exposure.history, incidents["address"])
     independent, begins = np.ones(len(applies), bool), np.zeros(len(applies), bool)
     found: list[_Episode] = []
     ongoing_in: dict[int, dict[str, _Episode]] = defaultdict(dict)
     columns = ("run", "run_id", "sequence", "passed_whole")
-    for run, run_id, sequence, passed_whole in _rows(applies, *columns):
+    for run, run_id, sequence, passed_whole in values_in(applies, *columns):
         ongoing, now = ongoing_in[sequence], failing.get(run, {})
         if not ongoing and not now:
             continue
@@ -159,16 +162,13 @@ def repeated_by(incidents: pd.DataFrame, inconsistencies: pd.DataFrame) -> pd.Da
     with one more attribute, or with an engine that adds the provider's namespace.
     """
     fault = ["resource_type", "key_attribute"]
-    faults = pd.concat(
-        inconsistencies[["run", "resource_type"]].assign(key_attribute=inconsistencies[column])
-        for column in ("attribute", "_key_attribute")
-    )
     problems = incidents[["problem_id", *fault]].drop_duplicates()
-    return problems.merge(faults.drop_duplicates(), on=fault)[["problem_id", "run"]]
-
-
-def _rows(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
-    return zip(*(table[column].tolist() for column in columns), strict=True)
+    faults = []
+    for column in ("attribute", "_key_attribute"):
+        is_named = among(inconsistencies[column], problems["key_attribute"])
+        named = inconsistencies.loc[is_named, ["run", "resource_type", column]]
+        faults.append(named.rename(columns={column: "key_attribute"}))
+    return problems.merge(pd.concat(faults).drop_duplicates(), on=fault)[["problem_id", "run"]]
 
 
 def _described(table: pd.DataFrame, exposure: Exposure) -> pd.DataFrame:

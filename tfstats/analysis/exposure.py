@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from tfstats.analysis.timeline import once_per_history, reached_changes, timeline
+from tfstats.analysis.derived import once_per_history
+from tfstats.analysis.timeline import timeline, types_reached
 from tfstats.common.frames import among, look_up
 from tfstats.errors import TfstatsError
 from tfstats.history import History, as_list
@@ -40,9 +41,9 @@ def exposure_of(history: History) -> Exposure:
     incidents = placed(history.incidents[history.incidents["phase"] == "apply"])
     fatal = history.inconsistencies[~history.inconsistencies["tolerated"]]
     fatal = placed(fatal[among(fatal["run_id"], incidents["run_id"])])
-    resources = pd.concat([placed(_types_reached(history)), incidents])[
-        ["run", *RESOURCE, "module"]
-    ]
+    resources = pd.concat([placed(_types_with_versions(history)), incidents], join="inner")
+    resources = resources[["run", *RESOURCE, "module"]]
+
     applies["exposed"] = applies["changed_anything"]
     unnamed = applies.loc[applies["exposed"] & ~applies["run"].isin(resources["run"]), ["run"]]
     resources = pd.concat([resources, unnamed]).drop_duplicates(ignore_index=True)
@@ -62,10 +63,9 @@ def of_kinds(exposure: Exposure, kinds: str | Iterable[str]) -> Exposure:
     )
 
 
-def _types_reached(history: History) -> pd.DataFrame:
+def _types_with_versions(history: History) -> pd.DataFrame:
     """The resource types that each run began to change, with their providers' versions."""
-    columns = ["run_id", "provider", "resource_type", "module"]
-    types = reached_changes(history)[columns].drop_duplicates()
+    types = types_reached(history)
     versions = look_up(types, history.providers, ["run_id", "provider"], ["version"])
     return types.assign(provider_version=versions["version"])
 

@@ -5,17 +5,17 @@ One walk through each workspace's runs decides all three, and every report rests
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
+from tfstats.analysis.derived import once_per_history
 from tfstats.analysis.timeline import (
-    addresses_by_run,
     finished_changes,
     newest_of,
-    once_per_history,
     timeline,
 )
+from tfstats.common.frames import sets_by, values_in
 from tfstats.history import History
 
 COLUMNS = [
@@ -45,23 +45,7 @@ OF_CAUSE = [
 KNOCK_ONS = ("stale_plan", "lock")
 DAYS_OF_FAILED_PLANS = 3  # after which plans of unknown kind are no longer taken for drafts
 
-Run = Any  # a row of the timeline, from `itertuples`
-_WALKED = [
-    "run_id",
-    "sequence",
-    "time",
-    "command",
-    "is_apply",
-    "is_plan",
-    "is_main",
-    "failed",
-    "passed_whole",
-    "is_partial",
-    "changed_anything",
-    "reason",
-    "category",
-    "address",
-]
+_UNDATED = -1
 
 
 def failures(history: History) -> pd.DataFrame:
@@ -80,6 +64,7 @@ def failures_in(history: History) -> pd.DataFrame:
     return with_hours(failures_among(history, runs), newest_of(runs["time"]))
 
 
+@once_per_history
 def failed_runs(history: History) -> pd.DataFrame:
     """The failures, and the failed plans of unknown kind that may be drafts: `is_doubtful`.
 
@@ -87,8 +72,13 @@ def failed_runs(history: History) -> pd.DataFrame:
     """
     runs, counted = timeline(history), failures_in(history)
     plans = runs[runs["failed"] & ~runs["is_draft"] & ~runs.index.isin(counted.index)]
-    no = dict.fromkeys(["is_knock_on", "is_unfixed", "is_last"], False)
-    plans = plans.assign(cause_run_id=plans["run_id"], started_at=plans["time"], **no)
+    plans = plans.assign(
+        cause_run_id=plans["run_id"],
+        started_at=plans["time"],
+        is_knock_on=False,
+        is_unfixed=False,
+        is_last=False,
+    )
     table = pd.concat([counted.assign(is_doubtful=False), plans.assign(is_doubtful=True)])
     return table.sort_index()
 
@@ -108,9 +98,11 @@ def failures_among(history: History, runs: pd.DataFrame) -> pd.DataFrame:
     """
     runs = runs[runs["ended"] & ~runs["is_draft"]]
     troubled = runs[runs["failed"].groupby(runs["sequence"]).cummax()]
+    days, _ = troubled["time"].dt.floor("D").factorize()
+    troubled = troubled.assign(position=troubled.index, day=days)
     walk = _Walk(history)
-    for run in troubled[_WALKED].astype(object).itertuples():
-        walk.take(run)
+    for values in values_in(troubled, *_Run._fields):
+        walk.take(_Run._make(values))
     return _as_table(walk.streaks, runs)
 
 
@@ -120,10 +112,41 @@ def with_hours(table: pd.DataFrame, now: datetime | None) -> pd.DataFrame:
     return table.assign(hours=(end - table["started_at"]).dt.total_seconds().clip(lower=0) / 3600)
 
 
+class _Run(NamedTuple):
+    """What the walk needs of a row of the timeline."""
+
+    position: int
+    run_id: str
+    sequence: int
+    day: int  # a number that the runs of one date share
+    command: str
+    is_apply: bool
+    is_plan: bool
+    is_main: bool
+    failed: bool
+    passed_whole: bool
+    is_partial: bool
+    changed_anything: bool
+    reason: str
+    category: str
+    address: str
+
+
+class _Failure(NamedTuple):
+    """What the walk adds to it. `failures_among` explains each field."""
+
+    position: int
+    streak: int
+    cause: int
+    is_unfixed: bool
+    is_last: bool
+    fixed_by: int | None
+
+
 @dataclass
 class _Streak:
     causes: dict[int, int] = field(default_factory=dict)  # by the position of each failure
-    unfixed: list[Run] = field(default_factory=list)  # less the knock-ons
+    unfixed: list[_Run] = field(default_factory=list)  # less the knock-ons
     fixed_by: int | None = None
 
 
@@ -133,13 +156,13 @@ class _Walk:
     def __init__(self, history: History) -> None:
         self.streaks: list[_Streak] = []
         self._open: dict[int, _Streak] = {}  # by sequence
-        self._doubtful_plans: dict[int, list[Run]] = {}  # likewise
+        self._doubtful_plans: dict[int, list[_Run]] = {}  # likewise
         about = ["run_id", "address"]
         faults = pd.concat([history.incidents[about], history.errors[about]]).dropna()
-        self._failed_on = addresses_by_run(faults)
+        self._failed_on = sets_by(faults, "run_id", "address")
         self._finished = finished_changes(history, faults["address"].drop_duplicates())
 
-    def take(self, run: Run) -> None:
+    def take(self, run: _Run) -> None:
         if not run.failed:
             self._take_success(run)
         elif run.is_plan and not run.is_main:
@@ -147,32 +170,32 @@ class _Walk:
         else:
             self._add_failure(run)
 
-    def _take_doubtful_plan(self, run: Run) -> None:
+    def _take_doubtful_plan(self, run: _Run) -> None:
         """A plan of unknown kind may be a draft, until such plans have failed for some days."""
         plans = self._doubtful_plans.setdefault(run.sequence, [])
         plans.append(run)
-        if pd.isna(run.time):
+        if run.day == _UNDATED:
             return
         streak = self._open.get(run.sequence)
-        are_counted_already = streak and plans[0].Index in streak.causes
+        are_counted_already = streak and plans[0].position in streak.causes
         if are_counted_already:
             self._add_failure(run)
-        elif len({plan.time.date() for plan in plans}) >= DAYS_OF_FAILED_PLANS:
+        elif len({plan.day for plan in plans}) >= DAYS_OF_FAILED_PLANS:
             for plan in plans:
                 self._add_failure(plan)
 
-    def _add_failure(self, run: Run) -> None:
+    def _add_failure(self, run: _Run) -> None:
         if run.sequence not in self._open:
             self._open[run.sequence] = _Streak()
             self.streaks.append(self._open[run.sequence])
         streak = self._open[run.sequence]
         if run.category in KNOCK_ONS and streak.unfixed:
-            streak.causes[run.Index] = streak.unfixed[-1].Index
+            streak.causes[run.position] = streak.unfixed[-1].position
         else:
-            streak.causes[run.Index] = run.Index
+            streak.causes[run.position] = run.position
             streak.unfixed.append(run)
 
-    def _take_success(self, run: Run) -> None:
+    def _take_success(self, run: _Run) -> None:
         if run.passed_whole:
             self._doubtful_plans.pop(run.sequence, None)
         streak = self._open.get(run.sequence)
@@ -183,35 +206,43 @@ class _Walk:
             streak.unfixed = streak.unfixed[:-1] if streak.unfixed[-1].is_partial else []
         streak.unfixed = [failure for failure in streak.unfixed if not _fixes(run, failure)]
         if not streak.unfixed:
-            self._open.pop(run.sequence).fixed_by = run.Index
+            self._open.pop(run.sequence).fixed_by = run.position
             self._doubtful_plans.pop(run.sequence, None)
 
-    def _got_past(self, apply: Run, failure: Run) -> bool:
+    def _got_past(self, apply: _Run, failure: _Run) -> bool:
         """Whether an apply, even one with -target, finished all that a failure was about."""
         return {failure.address, *self._failed_on[failure.run_id]} <= self._finished[apply.run_id]
 
 
-def _fixes(success: Run, failure: Run) -> bool:
+def _fixes(success: _Run, failure: _Run) -> bool:
     """Whether a run that succeeded shows that an earlier failure is over."""
     if not success.passed_whole:  # with -target or -refresh-only, it may have passed it over
         return False
     if success.command == "test":
-        return bool(failure.command == "test")
+        return failure.command == "test"
     if not success.is_plan:
         return True
     if failure.is_plan:
-        return bool(success.is_main or not failure.is_main)
+        return success.is_main or not failure.is_main
     # A value that is known only in mid-apply is refused there, where no plan looks.
-    return bool(failure.reason == "rejected" and not failure.changed_anything)
+    return failure.reason == "rejected" and not failure.changed_anything
 
 
 def _as_table(streaks: list[_Streak], runs: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for number, streak in enumerate(streaks):
-        unfixed, last = {run.Index for run in streak.unfixed}, max(streak.causes)
+        unfixed = {run.position for run in streak.unfixed}
+        last = max(streak.causes)
         for position, cause in sorted(streak.causes.items()):
-            fixed_by = streak.fixed_by if position == last else None
-            rows.append((position, number, cause, cause in unfixed, position == last, fixed_by))
+            failure = _Failure(
+                position,
+                streak=number,
+                cause=cause,
+                is_unfixed=cause in unfixed,
+                is_last=position == last,
+                fixed_by=streak.fixed_by if position == last else None,
+            )
+            rows.append(failure)
     dtypes = {
         "position": "int64",
         "streak": "int64",

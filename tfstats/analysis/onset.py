@@ -7,11 +7,11 @@ from functools import cached_property
 import pandas as pd
 
 from tfstats import templates
+from tfstats.analysis.derived import once_per_history
 from tfstats.analysis.differences import differences
 from tfstats.analysis.episodes import episodes_in, episodes_of
 from tfstats.analysis.onset_weighing import Finding, Weighing
 from tfstats.analysis.ordinary_errors import errors_met, exposure_to_errors
-from tfstats.analysis.timeline import once_per_history
 from tfstats.common import ids
 from tfstats.common.formats import list_in_words
 from tfstats.common.frames import Record, records

@@ -126,7 +126,7 @@ def weigh(axis: Axis, trials: Trials, *, may_end: bool) -> Window | None:
 
     share = (tried[ends] - tried[starts]) / np.maximum(tried[-1], 1)
     inside = failed[ends] - failed[starts]
-    logs = [log_odds(inside, failed[-1], share, ratio).sum(axis=1) for ratio in _RATIOS]
+    logs = [log_odds(inside, failed[-1], share, ratio) for ratio in _RATIOS]
     weights = np.logaddexp.reduce(logs) + np.log(prior / prior.sum() / len(_RATIOS))
     total = float(np.logaddexp.reduce(weights))
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tfstats.analysis import onset_axes as axes
 from tfstats.analysis.episodes import Episodes
 from tfstats.analysis.onset_axes import Trials, Window, weigh
-from tfstats.analysis.out_of_sight import Signs, problems_out_of_sight
+from tfstats.analysis.out_of_sight import LaterRuns, Signs
 from tfstats.analysis.timeline import timeline
 from tfstats.common import ids
 from tfstats.common.frames import Record, records
@@ -122,7 +122,7 @@ class Weighing:
     def _find(self, problem_id: str, episodes: pd.DataFrame) -> Finding | None:
         problem = self._problems[problem_id]
         is_ordinary = problem_id.startswith(ids.ERROR)  # so it has no other message to hide under
-        hidden = Signs() if is_ordinary else self._signs_of(problem_id)
+        hidden = Signs() if is_ordinary else self._later_runs.signs_of(problem_id)
         provider = self._provider_axis(problem["provider"])
         weighed = self._windows(problem_id, episodes, may_end=not hidden)
         if not weighed:
@@ -263,8 +263,8 @@ class Weighing:
         return problems
 
     @cached_property
-    def _signs_of(self) -> Callable[[str], Signs]:
-        return problems_out_of_sight(timeline(self._exposure.history), self._episodes)
+    def _later_runs(self) -> LaterRuns:
+        return LaterRuns(timeline(self._exposure.history), self._episodes)
 
     @cached_property
     def _places(self) -> NDArray[np.intp]:

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from tfstats.analysis.derived import once_per_history
 from tfstats.analysis.exposure import Exposure, exposure_of
 from tfstats.analysis.failures import OF_CAUSE, failed_runs, failures_in
-from tfstats.analysis.timeline import once_per_history, reached_changes, timeline
+from tfstats.analysis.timeline import timeline, types_reached, with_reasons
 from tfstats.common.frames import among, look_up
 from tfstats.history import History
 
@@ -20,10 +21,11 @@ def errors_met(history: History) -> pd.DataFrame:
     `module` of its resource. A run's most telling error comes first.
     """
     failed = failed_runs(history)
-    failed = failed[~failed["is_knock_on"]]
+    is_ordinary = failed["reason"] != "inconsistency"
+    has_error = is_ordinary | among(failed["run_id"], history.errors["run_id"])
+    failed = failed[has_error & ~failed["is_knock_on"]]
     of_error = [*OF_CAUSE, "line"]
-    errors = history.errors
-    errors = errors.assign(reason=errors["kind"].mask(errors["provider_bug"], "provider_bug"))
+    errors = with_reasons(history.errors)
     every = failed.drop(columns=of_error).merge(errors.filter(["run_id", *of_error]))
     telling = failed[failed["reason"] != "inconsistency"]
     table = pd.concat([telling, every], ignore_index=True)
@@ -55,7 +57,7 @@ def exposure_to_errors(history: History) -> Exposure:
     incidents = errors[["run_id", "address", "provider", "module"]].assign(
         problem_id=errors["failure_id"], resource_type=exposed_by
     )
-    types = reached_changes(history)[["run_id", "resource_type"]].drop_duplicates()
+    types = types_reached(history)[["run_id", "resource_type"]].drop_duplicates()
     resources = [
         positions.merge(types),
         positions[runs["is_apply"]].assign(resource_type=_ANY_APPLY),

@@ -14,7 +14,7 @@ from tfstats.analysis.known_issues import (
     read_known_issues,
 )
 from tfstats.common.formats import UNKNOWN, subject_of
-from tfstats.common.frames import Record, look_up, records
+from tfstats.common.frames import Record, look_up, records, sets_by
 from tfstats.history import History, trusted_times
 
 KEY = ["provider", "resource_type", "kind", "key_attribute"]
@@ -81,18 +81,13 @@ def with_stories(problems: pd.DataFrame, incidents: pd.DataFrame) -> pd.DataFram
 
     `fails_with` names the others. Problems with different tickets stay apart.
     """
-    pairs = incidents[["problem_id", "run_id"]].drop_duplicates()
-    runs = pairs.groupby("problem_id")["run_id"].agg(frozenset).to_dict()
+    runs = sets_by(incidents, "problem_id", "run_id")
     stories: dict[object, list[Record]] = {}
     for row in records(problems[["problem_id", *KEY, "ticket", "regression"]]):
-        its_runs = runs[row["problem_id"]]
+        its_runs = frozenset(runs[row["problem_id"]])
         # One run in common may be chance, unless the attribute is the same too.
-        key = (
-            its_runs,
-            row["ticket"],
-            row["regression"],
-            len(its_runs) > 1 or row["key_attribute"],
-        )
+        attribute = row["key_attribute"] if len(its_runs) == 1 else None
+        key = its_runs, attribute, row["ticket"], row["regression"]
         stories.setdefault(key, []).append(row)
     members = {row["problem_id"]: story for story in stories.values() for row in story}
 

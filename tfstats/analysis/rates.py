@@ -120,8 +120,7 @@ def rates(
         seen_together = [key for key in groups if key in ("_all", *_OF_TYPE, *_OF_FAILURE)]
         table = table.merge(hits[seen_together].drop_duplicates())
     table = table.merge(_affected(hits, groups), on=groups, how="left")
-    tries = failures.groupby("_attempt")["run"].nunique()
-    table = _with_rates(table if keys or len(table) else table.reindex([0]), tries)
+    table = _with_rates(table if keys or len(table) else table.reindex([0]), episodes.tries)
     for key in {"provider_version", "engine_version"}.intersection(keys):
         table[key] = as_versions(table[key])
     return table[[*asked, *MEASURES, *implied]].sort_values(keys, ignore_index=True)

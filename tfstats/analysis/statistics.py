@@ -41,14 +41,14 @@ def rise_interval(old: float, n_old: float, new: float, n_new: float) -> tuple[f
 
 
 def log_odds(inside: ArrayLike, episodes: ArrayLike, share: ArrayLike, ratio: float) -> Floats:
-    """How much likelier `ratio` makes it that `inside` of a stratum's episodes are on that side.
+    """How much likelier `ratio` makes it that `inside` of each stratum's episodes are on that side.
 
     If one side multiplies the rate by `ratio`, an episode falls there with probability
     `ratio * share / (1 + (ratio - 1) * share)`, where `share` is that side's part of the stratum's
-    trials. With no difference it would be `share`.
+    trials. With no difference it would be `share`. The strata are along the last axis.
     """
-    gained = np.multiply(inside, np.log(ratio))
-    lost = np.multiply(episodes, np.log1p(np.multiply(share, ratio - 1)))
+    gained = np.sum(inside, axis=-1) * np.log(ratio)
+    lost = np.log1p(np.multiply(share, ratio - 1)) @ np.asarray(episodes)
     return np.asarray(gained - lost, float)
 
 
@@ -56,8 +56,9 @@ def odds(
     inside: ArrayLike, episodes: ArrayLike, share: ArrayLike, ratios: Sequence[float]
 ) -> float:
     """The odds of one of `ratios` against no difference, over all the strata."""
-    inside, episodes, share = (np.asarray(values, float) for values in (inside, episodes, share))
-    logs = [log_odds(inside, episodes, share, ratio).sum() for ratio in ratios]
+    inside, share = np.asarray(inside, float), np.asarray(share, float)
+    episodes = np.broadcast_to(np.asarray(episodes, float), share.shape)
+    logs = [log_odds(inside, episodes, share, ratio) for ratio in ratios]
     return float(np.exp(np.minimum(logs, _LARGEST_LOG)).mean())
 
 

@@ -4,19 +4,16 @@ Every report asks here what came after what. `failures.py` says which failures c
 """
 
 import os
-from collections import defaultdict
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from functools import wraps
-from typing import TypeVar
 
 import pandas as pd
 
 from tfstats import schema
+from tfstats.analysis.derived import once_per_history
 from tfstats.common import ids
 from tfstats.common.formats import summary_of
-from tfstats.common.frames import Tables, among, look_up, records
-from tfstats.history import History, narrowing_of, tables_of, trusted_times
+from tfstats.common.frames import among, look_up, records, sets_by
+from tfstats.history import History, narrowing_of, trusted_times
 
 APPLY_COMMANDS = ["apply", "destroy"]
 ENDED = ["succeeded", "failed"]
@@ -56,28 +53,6 @@ _CLOCK_ERROR = timedelta(days=1)  # a local time with no zone is read as UTC
 _FEW_SUCCESSES = 0.3  # of the applies that ended
 _MANY_FAULTS = 10
 
-T = TypeVar("T")
-
-
-def once_per_history(derive: Callable[[History], T]) -> Callable[[History], T]:
-    """`derive`, which keeps its result on the history until the user edits one of its tables."""
-
-    @wraps(derive)
-    def kept_or_derived(history: History) -> T:
-        kept: dict[str, tuple[Tables, T]] = vars(history).setdefault("_derived", {})
-        tables = tables_of(history)
-        if derive.__name__ in kept:
-            earlier, result = kept[derive.__name__]
-            if all(tables[name].equals(earlier[name]) for name in tables):
-                return result
-        # A shallow copy costs nothing, and pandas keeps later edits out of it.
-        copies = {name: table.copy(deep=False) for name, table in tables.items()}
-        result = derive(history)
-        kept[derive.__name__] = copies, result
-        return result
-
-    return kept_or_derived
-
 
 @once_per_history
 def timeline(history: History) -> pd.DataFrame:
@@ -90,7 +65,7 @@ def timeline(history: History) -> pd.DataFrame:
     runs = history.runs
     failed, succeeded = runs["outcome"] == "failed", runs["outcome"] == "succeeded"
     incidents = history.incidents[history.incidents["phase"] == "apply"]
-    reached = pd.concat([reached_changes(history)["run_id"], incidents["run_id"]])
+    reached = pd.concat([types_reached(history)["run_id"], incidents["run_id"]])
     # A summary alone still shows that something changed, if not what.
     has_counts = runs[["added", "changed", "destroyed"]].fillna(0).gt(0).any(axis="columns")
     is_apply = runs["command"].isin(APPLY_COMMANDS)
@@ -152,25 +127,25 @@ def newest_of(times: pd.Series) -> datetime | None:
     return candidates.max() if len(candidates) else None
 
 
-def reached_changes(history: History) -> pd.DataFrame:
-    """The `changes` that were started, finished or failed, leaving aside reads."""
+@once_per_history
+def types_reached(history: History) -> pd.DataFrame:
+    """Each `run_id`, `provider`, `resource_type` and `module` with a change that was begun."""
     changes = history.changes
     changing = changes["action"].isin(_CHANGING_ACTIONS) | changes["action"].isna()
-    return changes[changing & (changes["status"] != "planned")]
+    columns = ["run_id", "provider", "resource_type", "module"]
+    return changes.loc[changing & (changes["status"] != "planned"), columns].drop_duplicates()
 
 
 def finished_changes(history: History, addresses: pd.Series) -> dict[str, set[object]]:
     """By `run_id`, which of some addresses each run finished changing, however it ended."""
     changes = history.changes
-    done = changes[(changes["status"] == "done") & among(changes["address"], addresses)]
-    return addresses_by_run(done)
+    is_finished = (changes["status"] == "done") & among(changes["address"], addresses)
+    return sets_by(changes.loc[is_finished, ["run_id", "address"]], "run_id", "address")
 
 
-def addresses_by_run(rows: pd.DataFrame) -> dict[str, set[object]]:
-    addresses: dict[str, set[object]] = defaultdict(set)
-    for run_id, address in zip(rows["run_id"].tolist(), rows["address"].tolist(), strict=True):
-        addresses[run_id].add(address)
-    return addresses
+def with_reasons(errors: pd.DataFrame) -> pd.DataFrame:
+    """Some rows of `errors`, each with its `reason` from `REASONS`."""
+    return errors.assign(reason=errors["kind"].mask(errors["provider_bug"], "provider_bug"))
 
 
 def _is_scheduled(runs: pd.DataFrame) -> pd.Series:
@@ -195,7 +170,8 @@ def _in_order(runs: pd.DataFrame, *, trust_names: bool) -> pd.DataFrame:
     A workspace's dated runs are one sequence. Undated runs are in no known order, unless they share
     a file, or `trust_names` and their files are numbered: build 9 comes before build 10.
     """
-    tied = runs.loc[runs.duplicated(["workspace", "time"], keep=False), "file"]
+    files_at_once = runs.groupby(["workspace", "time"], dropna=False)["file"].transform("nunique")
+    tied = runs.loc[files_at_once > 1, "file"]
     padded = tied.str.replace(r"(\d+)", r"000000000000\1", regex=True)
     names = padded.str.replace(r"0*(\d{12})", r"\1", regex=True)
     series = runs["file"].where(runs["time"].isna(), "")
@@ -237,12 +213,9 @@ def _up_to_numbers(files: pd.Series) -> pd.Series:
 def _telling_errors(history: History, failed: pd.DataFrame) -> pd.DataFrame:
     """For each of some failed runs, its first error of the most telling kind."""
     incidents = history.incidents.drop_duplicates("run_id")
-    about = ["problem_id", "resource_type", "key_attribute", "kind"]
     summaries = {
-        problem: summary_of(resource_type, attribute, kind)
-        for problem, resource_type, attribute, kind in map(
-            dict.values, records(incidents[about].drop_duplicates("problem_id"))
-        )
+        row["problem_id"]: summary_of(row["resource_type"], row["key_attribute"], row["kind"])
+        for row in records(incidents.drop_duplicates("problem_id"))
     }
     incidents = incidents.assign(
         reason="inconsistency",
@@ -251,8 +224,7 @@ def _telling_errors(history: History, failed: pd.DataFrame) -> pd.DataFrame:
         attribute=incidents["key_attribute"],
         failure_id=incidents["problem_id"],
     )
-    errors = history.errors
-    errors = errors.assign(reason=errors["kind"].mask(errors["provider_bug"], "provider_bug"))
+    errors = with_reasons(history.errors)
     errors = errors.sort_values("category", key=lambda c: c == "other", kind="stable")
     errors = errors.sort_values("reason", key=lambda r: r.map(REASONS.index), kind="stable")
     causes = pd.concat([incidents[["run_id", *_OF_ERROR]], errors], ignore_index=True)

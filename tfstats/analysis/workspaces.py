@@ -4,8 +4,9 @@ import re
 
 import pandas as pd
 
+from tfstats.analysis.derived import once_per_history
 from tfstats.analysis.failures import failures_in
-from tfstats.analysis.timeline import once_per_history, timeline
+from tfstats.analysis.timeline import timeline
 from tfstats.common.frames import among, look_up, records
 from tfstats.history import History, labels_of
 
@@ -111,11 +112,10 @@ def in_production(history: History) -> set[str]:
 def half_replaced(history: History) -> pd.DataFrame:
     """The resources that a run destroyed to replace them, before it failed or was cut off."""
     columns = ["run_id", "address", "resource_type", "provider", "module", "resource_state"]
-    unfinished = history.changes[history.changes["status"] != "done"]  # so no planned deletion
-    gone = pd.concat(
-        table.loc[table["resource_state"] == "destroyed", columns]
-        for table in (unfinished, history.incidents)
-    )
+    changes = history.changes[history.changes["resource_state"] == "destroyed"]
+    unfinished = changes[changes["status"] != "done"]  # so no planned deletion
+    incidents = history.incidents[history.incidents["resource_state"] == "destroyed"]
+    gone = pd.concat([unfinished[columns], incidents[columns]])
     return gone.drop_duplicates(["run_id", "address"])
 
 
@@ -128,11 +128,8 @@ def destroyed_resources(history: History) -> pd.DataFrame:
     """
     runs, changes = timeline(history), history.changes
     of_run = ["run_id", "workspace", "file", "line", "url", "summary", "category", "failure_id"]
-    gone = (
-        runs[of_run]
-        .assign(started_at=runs["time"], position=runs.index)
-        .merge(half_replaced(history))
-    )
+    places = runs[of_run].assign(started_at=runs["time"], position=runs.index)
+    gone = places.merge(half_replaced(history))
     of_incident = [name for name in history.incidents.columns if name not in gone]
     gone = gone.join(look_up(gone, history.incidents, ["run_id", "address"], of_incident))
 
@@ -144,14 +141,14 @@ def destroyed_resources(history: History) -> pd.DataFrame:
         order=order, position=runs.index, passed=runs["passed_whole"] & in_clean_log
     )
     applies = applies[runs["is_apply"]][::-1]
-    made = changes[(changes["status"] == "done") & changes["action"].isin(["create", "replace"])]
-    made = applies.merge(made.loc[among(made["address"], gone["address"]), ["run_id", "address"]])
+    changes = changes[among(changes["address"], gone["address"])]
+    is_made = (changes["status"] == "done") & changes["action"].isin(["create", "replace"])
+    made = applies.merge(changes.loc[is_made, ["run_id", "address"]])
     gone["order"] = gone["position"].map(order)
     last_passed = look_up(gone, applies[applies["passed"]], ["order"], ["position"])
     last_made = look_up(gone, made, ["order", "address"], ["position"])
-    gone["applied_since"] = (last_passed["position"] > gone["position"]) | (
-        last_made["position"] > gone["position"]
-    )
+    has_passed = last_passed["position"] > gone["position"]
+    gone["applied_since"] = has_passed | (last_made["position"] > gone["position"])
     gone = gone.sort_values(["applied_since", "position"], ascending=[True, False])
     columns = [
         *history.incidents.columns,

@@ -49,6 +49,7 @@ def main() -> None:
     # nbformat imports jsonschema, which would spend over a second on building this optional
     # grammar of addresses. No notebook is checked with it.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    gc.set_threshold(100_000)  # imports and tables make many objects, and little garbage
     atexit.register(gc.freeze)  # a last search for garbage would only delay the exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console can show every log

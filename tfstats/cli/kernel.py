@@ -41,6 +41,8 @@ def execute(
     parameters: dict[str, Any],
     on_progress: Callable[[str], None],
     import_from: Path | None = None,
+    *,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Execution:
     """Run a notebook. Bad input is a `TfstatsError`, as in the kernel."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
@@ -61,7 +63,10 @@ def execute(
             stderr_file=_Progress(on_progress),
         )
         try:
-            crash = _crash_of(thread.submit(run))
+            running = thread.submit(run)
+            kernel.wait_until_started(running)
+            meanwhile()
+            crash = _crash_of(running)
         except KeyboardInterrupt:
             kernel.stop()
             raise
@@ -118,6 +123,11 @@ class _Kernel:
                 kernel._has_ended.set()
 
         return Manager
+
+    def wait_until_started(self, running: Future[Any]) -> None:
+        """Until then papermill has its own imports to make."""
+        while not (self._provisioner or running.done()):
+            wait([running], timeout=0.05)
 
     def note_ready(self, **_: object) -> None:
         self._is_ready = True  # before this, an interrupt would print a traceback

@@ -9,8 +9,17 @@ import gc
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
+from ipykernel.ipkernel import IPythonKernel
 from ipykernel.kernelapp import IPKernelApp
+
+
+class PromptKernel(IPythonKernel):
+    def _process_children(self) -> list[Any]:
+        """The processes to end and wait for. The workers' trackers end only after this one."""
+        children = super()._process_children()  # type: ignore[no-untyped-call]
+        return [child for child in children if "resource_tracker" not in str(child.cmdline())]
 
 
 class PlainKernel(IPKernelApp):
@@ -25,6 +34,8 @@ class PlainKernel(IPKernelApp):
 
 
 def main(private: str, beside_notebook: str, *arguments: str) -> None:
+    gc.set_threshold(100_000)  # imports and tables make many objects, and little garbage
+    sys.modules["debugpy"] = None  # type: ignore[assignment]  # slow to load, and never attached
     os.environ["IPYTHONDIR"] = private
     os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
     # matplotlib reads only the first matplotlibrc that it finds, and looks here first.
@@ -34,7 +45,7 @@ def main(private: str, beside_notebook: str, *arguments: str) -> None:
     if beside_notebook:
         sys.path.append(beside_notebook)  # last, so that it can hide no library
     atexit.register(gc.freeze)  # a last search of the tables for garbage takes half a second
-    PlainKernel.launch_instance(list(arguments), log_level="CRITICAL")
+    PlainKernel.launch_instance(list(arguments), kernel_class=PromptKernel, log_level="CRITICAL")
 
 
 if __name__ == "__main__":

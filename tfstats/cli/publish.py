@@ -6,12 +6,14 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from tfstats.cli import kernel, notebook_file, page, terminal
+from tfstats.cli import kernel, notebook_file, terminal
 from tfstats.common import resources
 from tfstats.common.formats import list_in_words
 from tfstats.common.result import Result
@@ -69,7 +71,9 @@ class Publication:
             )
         beside = self.own_notebook and self.own_notebook.resolve().parent
         with terminal.working("Running the notebook") as show_progress:
-            execution = kernel.execute(source, given, show_progress, import_from=beside)
+            # nbconvert is slow to import, so that is done while the kernel works.
+            import_page = partial(import_module, "tfstats.cli.page")
+            execution = kernel.execute(source, given, show_progress, beside, meanwhile=import_page)
         executed = notebook_file.without_url_secrets(execution.notebook, given)
         if execution.crash:
             failed = self._place_for(f"{self.report}.failed")
@@ -87,12 +91,13 @@ class Publication:
         return path
 
     def _may_replace(self, notebook: Path) -> bool:
-        return notebook.resolve() != self._source.resolve() and notebook_file.is_unedited_output(
-            notebook
-        )
+        is_source = notebook.resolve() == self._source.resolve()
+        return not is_source and notebook_file.is_unedited_output(notebook)
 
     def _write(self, executed: Any, result: Result | None) -> list[str]:
         """The names of the files written, the page first."""
+        from tfstats.cli import page
+
         heading = self.title or page.heading_of(executed) or self._source.stem
         title = f"{heading}, {result.about}" if result and result.about else heading
         texts = {f"{self.report}.html": page.page_of(executed, heading, title)}

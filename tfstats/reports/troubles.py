@@ -9,7 +9,7 @@ import pandas as pd
 from tfstats.analysis.known_issues import KnownIssue, Match, match_error
 from tfstats.analysis.workspaces import in_production
 from tfstats.common.formats import argument_of
-from tfstats.common.frames import Record, among, records
+from tfstats.common.frames import Record, among, records, values_in
 from tfstats.history import History
 
 # Errors of these categories are one trouble only if they read alike; the others always are.
@@ -160,7 +160,7 @@ def stories_of_runs(incidents: pd.DataFrame, problems: pd.DataFrame) -> dict[str
     """By `run_id`, the stories that each run had, in the order of `problems`."""
     pairs = problems[["problem_id", "story"]].merge(incidents[["problem_id", "run_id"]])
     stories = defaultdict(list)
-    for run_id, story in pairs[["run_id", "story"]].drop_duplicates().to_numpy():
+    for run_id, story in values_in(pairs.drop_duplicates(["run_id", "story"]), "run_id", "story"):
         stories[run_id].append(story)
     return stories
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tfstats import templates
 from tfstats.analysis.coverage import coverage_of, require_runs
+from tfstats.analysis.derived import snapshot_of
 from tfstats.analysis.drift import drift_in
 from tfstats.analysis.episodes import episodes_in, tally
 from tfstats.analysis.failures import failed_runs, with_hours, without_likely_drafts
@@ -69,6 +70,7 @@ class Week:
     ) -> None:
         self.issues = read_known_issues(known_issues)
         require_runs(history)
+        history = snapshot_of(history)  # its frames come later, and must be of the same tables
         self.history, self.coverage = history, coverage_of(history)
         self.start = _chosen_week(history, week)
         self.name = week_of(self.start) if self.start else None
@@ -418,7 +420,8 @@ class Week:
         """The history less the runs that came after this week."""
         if not self.start:
             return history
-        return only_runs(history, ~(trusted_times(history) >= self.start + _WEEK))
+        is_later = trusted_times(history) >= self.start + _WEEK
+        return snapshot_of(only_runs(history, ~is_later))
 
     def _within(self, times: pd.Series, length: timedelta = _WEEK) -> pd.Series:
         """Which times fall in the stretch of that length that ends with this week."""

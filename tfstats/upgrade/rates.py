@@ -101,8 +101,7 @@ def weigh(history: History, subject: Subject, runs: pd.DataFrame) -> Rates:
     effect = _effect(applies, replace(episodes, begins=applies["run"].isin(starts["run"])))
     lockstep = _in_lockstep(history, subject, runs, compared)
 
-    seen = runs[["workspace", "is_apply", "cut_off", "reason"]]
-    hidden = out_of_sight(seen[runs["side"] == "old"], seen[runs["side"] == "new"])
+    hidden = out_of_sight(runs[runs["side"] == "old"], runs[runs["side"] == "new"])
     in_placed_workspace = applies["workspace"].isin(applies["workspace"][is_placed].unique())
     unversioned = applies[applies["may_be_new"] & in_placed_workspace & episodes.independent]
     return Rates(

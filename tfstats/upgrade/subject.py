@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tfstats.analysis.coverage import require_runs
+from tfstats.analysis.derived import once_per_history
 from tfstats.analysis.filters import resolve_provider, spellings_of
-from tfstats.analysis.timeline import once_per_history
 from tfstats.common.formats import ENGINE_NAMES, list_in_words
 from tfstats.common.frames import among
 from tfstats.common.versions import as_prefix, has_prefix, in_order, version_key
