@@ -1,8 +1,7 @@
 """`tfstats explain`: an answer in the terminal, without Jupyter."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import typer
 
@@ -13,10 +12,6 @@ from tfstats.cli.options import Selection, say_what_was_read, selects_logs
 from tfstats.errors import TfstatsError
 
 app = typer.Typer()
-Record = dict[str, Any]
-
-_DIFF_STYLES = {"+": "green", "-": "red"}
-_MOST_IN_FULL, _MOST_DIFFS = 20, 10
 
 
 @dataclass
@@ -54,8 +49,10 @@ def explain(
     """
     from tfstats.analysis.coverage import require_runs
     from tfstats.analysis.known_issues import flaws_of, read_known_issues
+    from tfstats.cli import explanation
     from tfstats.cli.printed_path import PrintedPath, same_logs_in
-    from tfstats.reports.explain import add_fixes, bug_report, explain_runs
+    from tfstats.reports.explain import accounts, explain_runs
+    from tfstats.reports.explain.fixes import with_fixes
 
     if markdown and show_values and not as_json:
         raise TfstatsError("--markdown never holds values; leave out --show-values")
@@ -70,105 +67,26 @@ def explain(
         trust_mtime=selection.trust_mtime,
     )
     require_runs(loaded)
-    logs, past = path.logs_in(loaded), selection.load() if selection.logs else None
+    logs = path.logs_in(loaded)
+    past = selection.load() if selection.logs else None
     if past:
         say_what_was_read(past)
         # The history may hold this very log, joined to its plan job and that job's versions.
         logs = same_logs_in(past, logs) or logs
     answer = explain_runs(logs, path.runs_in(logs), issues, past)
-    found = answer["incidents"]
+    incidents = answer.incidents
     if changelog:
-        add_fixes(found, changelog)
+        incidents = with_fixes(incidents, changelog)
     if show_values:
-        _add_values(found, path.source)
+        incidents = explanation.with_values(incidents, path.source)
     if path.line or not as_json:
-        found.sort(key=lambda facts: _urgency(facts, path.line))
+        incidents = explanation.most_urgent_first(incidents, path.line)
+    answer = replace(answer, incidents=incidents)
+
     if as_json:
-        answer["incidents"] = [facts | {"bug_report": bug_report(facts)} for facts in found]
-        terminal.as_json(answer)
-    elif markdown and found:
-        by_problem = {facts["problem_id"]: facts for facts in found}
-        terminal.markdown("\n\n---\n\n".join(map(bug_report, by_problem.values())))
+        terminal.as_json(accounts.as_json(answer))
+    elif markdown and incidents:
+        by_problem = {incident.problem_id: incident for incident in incidents}
+        terminal.markdown("\n\n---\n\n".join(map(accounts.bug_report, by_problem.values())))
     else:
-        _print_answer(answer, past, show_values)
-
-
-def _urgency(facts: Record, line: int | None) -> tuple[bool, bool]:
-    """Sorts the incident on the line first, and then the resources that were left destroyed."""
-    is_asked_for = any(complaint["line"] == line for complaint in facts["complaints"])
-    return not is_asked_for, facts["resource_state"] != "destroyed"
-
-
-def _add_values(found: list[Record], source: str | None) -> None:
-    from tfstats.loading import inconsistencies_in
-    from tfstats.parsing.values import line_diff
-
-    complaints = inconsistencies_in(source)
-    for facts in found:
-        for row in facts["complaints"]:
-            again = complaints.get((facts["file"], row["line"], facts["address"]))
-            row["diff"] = line_diff(again.pop(0)) if again else []
-
-
-def _print_answer(answer: Record, past: "tfstats.History | None", show_values: bool) -> None:
-    from tfstats.reports.explain import like_errors, like_incidents, unfinished_runs, words
-
-    terminal.heading(words("destroyed", answer["destroyed"]), "bold red")
-    terminal.heading(words("headline", answer))
-    groups = like_incidents(answer["incidents"])
-    for first, *alike in groups[:_MOST_IN_FULL]:
-        _print_part("incident", first, alike)
-        # Where a log lacks its provider's namespace, the history has the problem under another id.
-        if past and first["onset"] and "/" in (first["provider"] or "/"):
-            _print_command(past, first["problem_id"])
-        if show_values:
-            _print_diffs([first, *alike])
-    if groups[_MOST_IN_FULL:]:
-        _print_part("in_short", groups[_MOST_IN_FULL:])
-    for errors in like_errors(answer["other_errors"]):
-        _print_part("errors", errors)
-        error = errors[0]["knock_on_of"] or errors[0]
-        if past and (errors[0]["onset"] or errors[0]["knock_on_of"]):
-            _print_command(past, error["failure_id"])
-    for run in unfinished_runs(answer):
-        _print_part("run", run)
-    if not groups:
-        ended = [run for run in answer["runs"] if run["outcome"]]
-        endings = Counter((run["command"], run["outcome"]) for run in ended)
-        _print_part("what_was_read", answer, endings)
-    elif not show_values:
-        terminal.say()
-        terminal.say("Values are hidden, as they may be secret. --show-values adds a diff.", "dim")
-    for file in answer["files"]:
-        if file["status"] in ("unreadable", "truncated"):
-            terminal.remark(f"{file['file']}: {file['note']}")
-
-
-def _print_command(past: "tfstats.History", failure_id: str) -> None:
-    from tfstats.reports.entries import investigate_command
-
-    if command := investigate_command(past, "--problem", failure_id):
-        terminal.command("More", command)
-
-
-def _print_part(macro: str, *findings: object) -> None:
-    from tfstats.reports.explain import account
-
-    title, sections = account(macro, *findings)
-    terminal.say()
-    terminal.heading(title)
-    for label, lines in sections.items():
-        terminal.labelled(label, lines)
-
-
-def _print_diffs(alike: list[Record]) -> None:
-    for facts in alike[:_MOST_DIFFS]:
-        for row in facts["complaints"]:
-            if row["symptom"] != "became_unknown" and row["diff"]:
-                name = ".".join(filter(None, [facts["address"], row["path"]]))
-                terminal.say()
-                terminal.say(f"  {name} (- planned, + actual)", "cyan")
-                for line in row["diff"]:
-                    terminal.say(f"  {line}", _DIFF_STYLES.get(line[0], ""))
-    if alike[_MOST_DIFFS:]:
-        terminal.say("  --json has the diffs of the rest.", "dim")
+        explanation.print_answer(answer, past, show_values=show_values)

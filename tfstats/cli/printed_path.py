@@ -62,7 +62,7 @@ class PrintedPath(NamedTuple):
 
 
 def same_logs_in(wider: History, logs: History) -> History | None:
-    """`own` as the wider history read it, under its own file names; None if it is not all there."""
+    """`logs` as the wider history read it, under their own names; None unless all are there."""
     names = {os.path.realpath(file): file for file in logs.runs["file"].unique()}
     endings = tuple(os.path.basename(file) for file in names.values())  # noqa: PTH119
     candidates = wider.runs.loc[wider.runs["file"].str.endswith(endings), "file"].unique()

@@ -11,7 +11,7 @@ from tfstats.common.frames import Record, records
 from tfstats.errors import TfstatsError
 from tfstats.pages.section import Section, sentence
 from tfstats.reports.entries import Entry
-from tfstats.reports.explain import account
+from tfstats.reports.explain.accounts import account
 from tfstats.reports.remedies import Fault, remedy
 
 _MOST_FOLDED, _MOST_PROBLEMS, _MOST_RUNS, _MOST_URGENT = 200, 60, 30, 6
@@ -136,8 +136,9 @@ def incident(facts: Record | None, *, title: str = "") -> Section:
     """
     if facts is None:
         return Section("") if title else sentence("There is no incident to explain.")
-    name, sections = account("incident", facts)
-    return Section(templates.render("incident.html", title=name, sections=sections, fold=title))
+    told = account("incident", facts)
+    html = templates.render("incident.html", title=told.title, sections=told.sections, fold=title)
+    return Section(html)
 
 
 def _with_next_step(problem: Record) -> Record:

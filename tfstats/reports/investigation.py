@@ -39,7 +39,7 @@ from tfstats.history import (
 )
 from tfstats.reports import entries
 from tfstats.reports.by_week import inconsistencies_by_week, troubles_by_week
-from tfstats.reports.explain import explain
+from tfstats.reports.explain import explain_incidents
 from tfstats.reports.module_notes import with_module_notes
 from tfstats.reports.troubles import Failed, Trouble, troubles_in
 
@@ -280,7 +280,8 @@ class Investigation:
         """What `tfstats explain --json` says of the first of some incidents; None for none."""
         if incidents.empty:
             return None
-        return explain(self.history, incidents.head(1), self.issues, self._earlier)[0]
+        [first] = explain_incidents(self.history, incidents.head(1), self.issues, self._earlier)
+        return first.to_dict()
 
     @cached_property
     def _matches(self) -> dict[str, Match]:

@@ -15,13 +15,14 @@ from tfstats.common.addresses import short_name
 from tfstats.common.formats import ENDINGS, or_unknown
 from tfstats.common.frames import Record, records
 from tfstats.history import History
+from tfstats.reports.explain.answer import EarlierFailure, Seen
 
 
 @dataclass(frozen=True)
 class Fared:
     """`history` and `onset` are as in `explain --json`."""
 
-    history: Record | None = None
+    history: Seen | None = None
     onset: Record | None = None
     found: Finding | None = None
 
@@ -43,25 +44,18 @@ class Past:
             episodes = episodes_in(self._history).table
             episodes = episodes[episodes["problem_id"].isin(runs["problem_id"].unique())]
             endings = {name: int((episodes["ending"] == name).sum()) for name in ENDINGS}
-            history = _seen_in(runs) | {
-                "episodes": endings,
-                "workspaces_guessed": bool(episodes["guessed"].any()),
-            }
+            history = _seen_in(runs, endings, is_guessed=episodes["guessed"])
             self._fared[problem_id] = self._with_onset(history, runs["problem_id"])
         return self._fared[problem_id]
 
-    def of_error(self, error: Record) -> Fared:
-        failure_id = error["failure_id"]
+    def of_error(self, failure_id: str) -> Fared:
         if failure_id not in self._fared:
             runs = self._errors[self._errors["failure_id"] == failure_id]
-            history = _seen_in(runs) | {
-                "episodes": {},
-                "workspaces_guessed": bool((runs["workspace_source"] == "folder").any()),
-            }
+            history = _seen_in(runs, {}, is_guessed=runs["workspace_source"] == "folder")
             self._fared[failure_id] = self._with_onset(history, runs["failure_id"])
         return self._fared[failure_id]
 
-    def cause_of_knock_on(self, run_id: str) -> Record | None:
+    def cause_of_knock_on(self, run_id: str) -> EarlierFailure | None:
         """The unfixed failure that a run's stale plan or held lock followed, if there was one."""
         return self._causes.get(run_id)
 
@@ -76,7 +70,7 @@ class Past:
             is_like &= seen[column].fillna("") == (incident[column] or "")
         return seen[is_like]
 
-    def _with_onset(self, history: Record, failure_ids: pd.Series) -> Fared:
+    def _with_onset(self, history: Seen, failure_ids: pd.Series) -> Fared:
         if failure_ids.empty:
             return Fared(history)
         commonest = failure_ids.mode()[0]
@@ -93,20 +87,23 @@ class Past:
         return errors_met(self._history)
 
     @cached_property
-    def _causes(self) -> dict[str, Record]:
+    def _causes(self) -> dict[str, EarlierFailure]:
         failures = failures_in(self._history)
         knock_ons = failures[failures["is_knock_on"]]
         causes = failures.loc[knock_ons["cause"], ["failure_id", "summary", "file", "line"]]
-        return dict(zip(knock_ons["run_id"], records(causes), strict=True))
+        earlier = [EarlierFailure(**row) for row in records(causes)]
+        return dict(zip(knock_ons["run_id"], earlier, strict=True))
 
 
-def _seen_in(runs: pd.DataFrame) -> Record:
+def _seen_in(runs: pd.DataFrame, endings: dict[str, int], *, is_guessed: pd.Series) -> Seen:
     versions = runs.groupby("provider_version", dropna=False, observed=True).size()
     times = runs["started_at"].dropna()
-    return {
-        "runs": len(runs),
-        "workspaces": list(map(or_unknown, runs["workspace"].value_counts(dropna=False).index)),
-        "versions": {or_unknown(version): int(count) for version, count in versions.items()},
-        "first_seen": times.min().isoformat() if len(times) else None,
-        "last_seen": times.max().isoformat() if len(times) else None,
-    }
+    return Seen(
+        runs=len(runs),
+        workspaces=list(map(or_unknown, runs["workspace"].value_counts(dropna=False).index)),
+        versions={or_unknown(version): int(count) for version, count in versions.items()},
+        first_seen=times.min().isoformat() if len(times) else None,
+        last_seen=times.max().isoformat() if len(times) else None,
+        episodes=endings,
+        workspaces_guessed=bool(is_guessed.any()),
+    )
