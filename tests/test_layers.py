@@ -35,6 +35,6 @@ def imported_by(path):
 
 def test_no_module_imports_from_a_later_layer():
     for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
-        own = DEPTH[path.relative_to(PACKAGE).parts[0].removesuffix(".py")]
+        depth = DEPTH[path.relative_to(PACKAGE).parts[0].removesuffix(".py")]
         used = {name.split(".")[1] for name in imported_by(path) if name.startswith("tfstats.")}
-        assert {name for name in used if DEPTH[name] > own} == set(), path
+        assert {name for name in used if DEPTH[name] > depth} == set(), path

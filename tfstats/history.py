@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from datetime import date
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -20,11 +20,32 @@ Globs = str | Iterable[str] | None
 _EVER = "1970-01-01"  # which, like any date, leaves out the undated runs
 
 
+@dataclass(frozen=True)
+class Filters:
+    """The arguments of one call of `narrow`."""
+
+    since: Moment
+    until: Moment
+    workspace: list[str]
+    exclude: list[str]
+    where: dict[str, list[str]]  # the globs for each label
+
+    def options(self) -> dict[str, list[str]]:
+        """The values that were given, by name, leaving aside the labels."""
+        given = {
+            "since": as_list(str(self.since or "")),
+            "until": as_list(str(self.until or "")),
+            "workspace": self.workspace,
+            "exclude": self.exclude,
+        }
+        return {name: values for name, values in given.items() if values}
+
+
 class Narrowing(NamedTuple):
     """Where a narrowed history came from, so that a page can name its filters."""
 
     whole: "History"
-    steps: tuple[dict[str, Any], ...]  # the arguments of each call of `narrow`
+    steps: tuple[Filters, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +65,7 @@ class History:
     _: KW_ONLY
     trust_mtime: bool = False
     # The history that `narrow` was called on to give this one, and the arguments of that call.
-    _narrowing: "tuple[History, dict[str, Any]] | None" = None
+    _narrowing: "tuple[History, Filters] | None" = None
     # What to type after a command to read the same logs; None where nothing would.
     _arguments: tuple[str, ...] | None = None
     # The workspace that is guessed for a log in the very folder that was loaded.
@@ -65,24 +86,8 @@ class History:
         `where` gives labels a glob, a value or a list of them, as in `{"team": "pay*", "tier": 1}`.
         Every label must match.
         """
-        given = {
-            "since": since,
-            "until": until,
-            "workspace": as_list(workspace),
-            "exclude": as_list(exclude),
-            "where": _checked_labels(self.runs, where),
-        }
-        step: dict[str, Any] = {name: value for name, value in given.items() if value}
-        if not step:
-            return self
-        wanted = between(trusted_times(self), since, until)
-        if "workspace" in step:
-            wanted &= matching(self.runs["workspace"], step["workspace"])
-        if "exclude" in step:
-            wanted &= ~matching(self.runs["workspace"], step["exclude"])
-        for label, globs in step.get("where", {}).items():
-            wanted &= matching(self.runs[label].astype("str"), globs)
-        return replace(only_runs(self, wanted), _narrowing=(self, step))
+        labels = _checked_labels(self.runs, where)
+        return _narrowed(self, Filters(since, until, as_list(workspace), as_list(exclude), labels))
 
     @property
     def labels(self) -> list[str]:
@@ -97,21 +102,32 @@ class History:
         return templates.render("history.html", about=describe(self), tables=tables_of(self))
 
 
+def _narrowed(history: History, filters: Filters) -> History:
+    if not filters.options() and not filters.where:
+        return history
+    runs = history.runs
+    wanted = between(trusted_times(history), filters.since, filters.until)
+    if filters.workspace:
+        wanted &= matching(runs["workspace"], filters.workspace)
+    if filters.exclude:
+        wanted &= ~matching(runs["workspace"], filters.exclude)
+    for label, globs in filters.where.items():
+        wanted &= matching(runs[label].astype("str"), globs)
+    return replace(only_runs(history, wanted), _narrowing=(history, filters))
+
+
 def _checked_labels(runs: pd.DataFrame, where: Mapping[str, object] | None) -> dict[str, list[str]]:
     if where and not isinstance(where, Mapping):
         raise TfstatsError(f'where takes a mapping like {{"team": "payments"}}, not {where!r}')
-    for label in where or ():
+    labels: dict[str, list[str]] = {}
+    for label, given in (where or {}).items():
         if label not in runs:
             known = list_in_words(labels_of(runs), 30)
-            raise TfstatsError(
-                f"no run has the label {label!r}; "
-                + (f"there is {known}" if known else "give labels in a sidecar or a layout")
-            )
-    return {
-        label: [text for value in values for text in _spellings(value, runs[label])]
-        for label, given in (where or {}).items()
-        if (values := _several(given))
-    }
+            advice = f"there is {known}" if known else "give labels in a sidecar or a layout"
+            raise TfstatsError(f"no run has the label {label!r}; {advice}")
+        for value in _several(given):
+            labels.setdefault(label, []).extend(_spellings(value, runs[label]))
+    return labels
 
 
 def _spellings(value: object, column: pd.Series) -> list[str]:
@@ -170,11 +186,12 @@ def arguments_of(history: History) -> list[str] | None:
         return None
     arguments = list(history._arguments)
     for step in narrowing_of(history).steps:
-        labels = step.get("where", {}).items()
-        options = step | {"where": [f"{label}={glob}" for label, globs in labels for glob in globs]}
-        for name, values in options.items():
-            for value in as_list(values):
+        for name, values in step.options().items():
+            for value in values:
                 arguments += [f"--{name}", value]
+        for label, globs in step.where.items():
+            for glob in globs:
+                arguments += ["--where", f"{label}={glob}"]
     return arguments
 
 
@@ -183,21 +200,18 @@ def with_earlier_runs(history: History) -> History:
 
     Those runs come as they were before `narrow`, so later edits do not reach them.
     """
-    if not history._narrowing or not any("since" in s for s in narrowing_of(history).steps):
+    has_since = any(step.since for step in narrowing_of(history).steps)
+    if not history._narrowing or not has_since:
         return history
     wider, step = history._narrowing
-    unedited = wider.narrow(**step).runs
-    ever = with_earlier_runs(wider).narrow(**{**step, "since": step.get("since") and _EVER})
+    unedited = _narrowed(wider, step).runs
+    ever = _narrowed(with_earlier_runs(wider), replace(step, since=_EVER if step.since else None))
     known = pd.concat([unedited["run_id"], history.runs["run_id"]])
     earlier = keep_runs(tables_of(ever), ~among(ever.runs["run_id"], known))
     del earlier["files"]
-    return with_tables(
-        history,
-        {
-            name: pd.concat([table, getattr(history, name)], ignore_index=True)
-            for name, table in earlier.items()
-        },
-    )
+    now = tables_of(history)
+    joined = {name: pd.concat([earlier[name], now[name]], ignore_index=True) for name in earlier}
+    return with_tables(history, joined)
 
 
 def trusted_times(history: History) -> pd.Series:

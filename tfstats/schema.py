@@ -213,8 +213,8 @@ def _kind(annotation: Any) -> str:
     return _KINDS[get_args(annotation)[0] if is_linked else annotation]
 
 
-# The kind of each column, by table.
-TABLES: dict[str, dict[str, str]] = {
-    table: {name: _kind(annotation) for name, annotation in row.__annotations__.items()}
-    for table, row in ROWS.items()
-}
+def _kinds_of_columns(row: Any) -> dict[str, str]:
+    return {name: _kind(annotation) for name, annotation in row.__annotations__.items()}
+
+
+TABLES = {table: _kinds_of_columns(row) for table, row in ROWS.items()}

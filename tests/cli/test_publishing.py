@@ -237,9 +237,9 @@ def test_the_kernel_ends_in_order_so_a_file_left_open_is_whole(tmp_path):
 def test_a_long_load_shows_its_progress():
     slowly = "for _ in tqdm(range(3), 'Reading logs', mininterval=0): time.sleep(0.3)"
     cell, seen = new_code_cell(f"import time\nfrom tqdm import tqdm\n{slowly}"), []
-    own = new_code_cell("import sys\nprint('my warning', file=sys.stderr)")
-    executed = kernel.execute(new_notebook(cells=[cell, own]), {}, seen.append).notebook
-    assert [output.text for it in executed.cells for output in it.outputs] == ["my warning\n"]
+    users = new_code_cell("import sys\nprint('my warning', file=sys.stderr)")
+    executed = kernel.execute(new_notebook(cells=[cell, users]), {}, seen.append).notebook
+    assert [output.text for each in executed.cells for output in each.outputs] == ["my warning\n"]
     assert any(line.startswith("Reading logs") and "/3" in line for line in seen)
 
 

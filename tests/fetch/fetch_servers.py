@@ -15,7 +15,12 @@ SIGNATURE = "s1gnature-for-tests"
 MARCH = datetime(2026, 3, 2, 9, tzinfo=UTC)
 COMMIT = "c0ffee" * 6 + "c0de"
 OPERATIONS = [
-    *("plan_only", "plan_and_apply", "save_plan", "refresh_only", "destroy", "empty_apply"),
+    "plan_only",
+    "plan_and_apply",
+    "save_plan",
+    "refresh_only",
+    "destroy",
+    "empty_apply",
     "action_only",
 ]
 

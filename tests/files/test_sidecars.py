@@ -79,9 +79,9 @@ def test_a_sidecar_with_no_text_is_named_only_in_the_files_table(
 
 
 def test_a_members_sidecar_adds_to_those_of_the_archives_around_it(tmp_path):
-    own = {"commit": "own", "labels": {"env": "prod"}, "provider_versions": {"aws": "5.2.0"}}
+    inner = {"commit": "own", "labels": {"env": "prod"}, "provider_versions": {"aws": "5.2.0"}}
     members = {
-        "x.zip": zipped({"a.log": BARE, "a.log.meta.json": json.dumps(own)}),
+        "x.zip": zipped({"a.log": BARE, "a.log.meta.json": json.dumps(inner)}),
         "x.zip.meta.json": '{"workspace": "inner"}',
         "x.zip.log": BARE,
     }

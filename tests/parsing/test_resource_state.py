@@ -143,6 +143,6 @@ def test_only_a_run_that_stopped_gives_states(tmp_path, planned_apart, rest, sta
 
 
 def test_a_resource_has_one_state_in_both_tables(recorded_history):
-    both = recorded_history.incidents.merge(recorded_history.changes, on=["run_id", "address"])
-    assert len(both) > 50
-    assert rows(both, "resource_state_x") == rows(both, "resource_state_y")
+    joined = recorded_history.incidents.merge(recorded_history.changes, on=["run_id", "address"])
+    assert len(joined) > 50
+    assert rows(joined, "resource_state_x") == rows(joined, "resource_state_y")

@@ -66,7 +66,9 @@ def test_a_refusal_by_another_provider_that_moved_is_its_own(tmp_path, tls, kind
     after = init(NEW) + installed("tls", tls) + "\n".join(refusal(kind=kind) for kind in kinds)
     review = review_of(tmp_path, {"a": [before] * 3 + [after]})
     assert list(review.broken["resource_type"]) == refused
-    assert [it["resource_type"] for own in review.broken["refused"] for it in own] == refused
+    assert [
+        error["resource_type"] for errors in review.broken["refused"] for error in errors
+    ] == refused
     assert (review.verdict == "worse") == bool(refused)
 
 
@@ -108,8 +110,8 @@ def test_only_the_engines_own_lock_error_is_excused(tmp_path):
 
 @pytest.mark.parametrize(("crashes", "verdict"), [(1, "not_enough_evidence"), (3, "worse")])
 def test_a_provider_that_has_begun_to_crash(tmp_path, crashes, verdict):
-    own = [PASS] * 20 + [PASS_NEW] * 10 + [init(NEW) + CRASH, PASS_NEW] * crashes
-    review = review_with(tmp_path, *own)
+    logs = [PASS] * 20 + [PASS_NEW] * 10 + [init(NEW) + CRASH, PASS_NEW] * crashes
+    review = review_with(tmp_path, *logs)
     assert (review.verdict, states(review)["own"]) == (verdict, "troubled")
 
 

@@ -26,7 +26,7 @@ CLEAN = init(NEW) + NO_CHANGES
 
 
 @pytest.mark.parametrize(
-    ("own", "verdict", "is_listed"),
+    ("logs", "verdict", "is_listed"),
     [
         ([WOULD], "not_enough_evidence", True),  # may be an edit
         ([DID, PASS_NEW], "not_enough_evidence", True),
@@ -49,8 +49,8 @@ CLEAN = init(NEW) + NO_CHANGES
         ([init(NEW) + replacing(verb="will be replaced, as requested")], "no_worse", False),
     ],
 )
-def test_a_replacement_in_one_workspace(tmp_path, own, verdict, is_listed):
-    review = review_with(tmp_path, *own)
+def test_a_replacement_in_one_workspace(tmp_path, logs, verdict, is_listed):
+    review = review_with(tmp_path, *logs)
     assert (review.verdict, list(review.replacements["address"])) == (verdict, [WEB] * is_listed)
     assert (states(review)["own"] == "replaces") == is_listed
 

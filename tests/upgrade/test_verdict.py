@@ -53,7 +53,7 @@ def unexplained(upgrade, field):
 
 
 @pytest.mark.parametrize(
-    ("own", "verdict", "is_broken"),
+    ("logs", "verdict", "is_broken"),
     [
         ([PASS_NEW], "no_worse", False),
         ([REFUSED], "worse", True),
@@ -78,8 +78,8 @@ def unexplained(upgrade, field):
         ([BOOM, BOOM, BOOM, OTHER_ERROR], "no_worse", False),  # the rollback did not help
     ],
 )
-def test_a_stopped_workspace(tmp_path, own, verdict, is_broken):
-    review = review_with(tmp_path, *own)
+def test_a_stopped_workspace(tmp_path, logs, verdict, is_broken):
+    review = review_with(tmp_path, *logs)
     assert (review.verdict, list(review.broken["workspace"])) == (verdict, ["own"] * is_broken)
     assert review.more_new_applies is None
 
@@ -259,7 +259,7 @@ def test_the_recorded_upgrade_names_exactly_its_broken_workspaces(tmp_path):
         "vpc"
     }
     [refused] = broken.query("workspace == 'prod/batch'")["refused"]
-    assert [(it["attribute"], it["config_file"], it["config_line"]) for it in refused] == [
+    assert [(row["attribute"], row["config_file"], row["config_line"]) for row in refused] == [
         ("cpu_core_count", "main.tf", 4),
         ("cpu_threads_per_core", "main.tf", 5),
     ]

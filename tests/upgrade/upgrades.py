@@ -50,20 +50,20 @@ def module(version, name="service"):
     return f"Initializing modules...\nDownloading registry.terraform.io/acme/{name}/aws {version} for {name}...\n"
 
 
-def review_with(folder, *own, others=None):
-    return upgrade_with(folder, *own, others=others).review
+def review_with(folder, *logs, others=None):
+    return upgrade_with(folder, *logs, others=others).review
 
 
 def review_of(folder, workspaces, *subject):
     return upgrade_of(folder, workspaces, *subject).review
 
 
-def upgrade_with(folder, *own, others=None):
-    """The upgrade of four healthy workspaces, and of one that runs `own` after ten good applies."""
+def upgrade_with(folder, *logs, others=None):
+    """The upgrade of four healthy workspaces, and of one that runs `logs` after ten good applies."""
     fleet = folder / "others" if others else folder.with_name("healthy")  # which tests share
     for number in range(0 if fleet.exists() else 4):
         write_days(fleet, f"ws{number}", others or [PASS] * 30 + [PASS_NEW] * 30)
-    write_days(folder, "own", [PASS] * 10 + list(own))
+    write_days(folder, "own", [PASS] * 10 + list(logs))
     history = tfstats.load([folder] if others else [folder, fleet])
     return Upgrade(history, "aws", "5", "6", tolerance=0.05)
 

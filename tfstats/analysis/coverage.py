@@ -52,12 +52,14 @@ def coverage_of(history: History) -> Coverage:
     versioned = history.providers.dropna(subset="version")["run_id"]
     plans = runs[runs["command"] == "plan"]
     plans = plans[among(plans["run_id"], versioned)]
+    has_versioned_plan = among(exposure.applies["workspace"][versionless], plans["workspace"])
     incomplete = runs["command"].isin(APPLY_COMMANDS) & (runs["outcome"] == "incomplete")
     whole, steps = narrowing_of(history)
-    by_date = any("since" in step or "until" in step for step in steps)
-    labels = [name for step in steps for name in step.get("where", ()) if name in whole.runs]
-    files = _own_files(history)
-    logs = files[files["role"] == "log"]
+    by_date = any(step.since or step.until for step in steps)
+    labels = [name for step in steps for name in step.where if name in whole.runs]
+    unlabelled = {name: int(whole.runs[name].isna().sum()) for name in labels}
+    files = _files_of(history)
+    notes = files["note"][(files["role"] == "log") & (files["status"] == "read")].dropna()
     return Coverage(
         workspaces=runs["workspace"].nunique(),
         files=file_summary(files),
@@ -65,9 +67,7 @@ def coverage_of(history: History) -> Coverage:
         applies=len(applies),
         with_provider_version=len(applies) - len(versionless),
         with_engine_version=int(applies["engine_version"].count()),
-        plans_apart=bool(
-            among(exposure.applies["workspace"][versionless], plans["workspace"]).any()
-        ),
+        plans_apart=bool(has_versioned_plan.any()),
         incomplete_applies=int(incomplete.sum()),
         newest=newest_of(times),
         runs=len(runs),
@@ -76,10 +76,8 @@ def coverage_of(history: History) -> Coverage:
         undated_left_out=int(trusted_times(whole).isna().sum()) if by_date else 0,
         dated_by_mtime=int(((runs["time_source"] == "mtime") & times.notna()).sum()),
         workspaces_guessed=bool((runs["workspace_source"] == "folder").any()),
-        file_notes=dict(
-            Counter(logs.loc[logs["status"] == "read", "note"].dropna()).most_common(3)
-        ),
-        unlabelled={name: n for name in labels if (n := int(whole.runs[name].isna().sum()))},
+        file_notes=dict(Counter(notes).most_common(3)),
+        unlabelled={name: runs for name, runs in unlabelled.items() if runs},
         failures_only=is_failures_only(history),
         is_pile=is_pile(history),
     )
@@ -105,7 +103,7 @@ def unmatched_filter(history: History) -> str | None:
     """A sentence on the first glob that matches no workspace or label, which is likely a typo."""
     whole, steps = narrowing_of(history)
     for step in steps:
-        for column, globs in {"workspace": step.get("workspace"), **step.get("where", {})}.items():
+        for column, globs in {"workspace": step.workspace, **step.where}.items():
             if not globs or column not in whole.runs:
                 continue
             names = whole.runs[column].dropna().drop_duplicates().astype("str")
@@ -122,7 +120,7 @@ def reading_remarks(history: History) -> list[str]:
     flawed = files[(files["status"] == "unreadable") | _is_flawed_sidecar(files)].head(5)
     remarks = [SIMULATED] if history.runs["simulated"].any() else []
     remarks += [f"{file}: {note}" for file, note in flawed[["file", "note"]].to_numpy()]
-    return [*remarks, f"{file_summary(_own_files(history))}."]
+    return [*remarks, f"{file_summary(_files_of(history))}."]
 
 
 def file_summary(files: pd.DataFrame) -> str:
@@ -143,13 +141,13 @@ def file_summary(files: pd.DataFrame) -> str:
 
 def flawed_files(history: History) -> pd.DataFrame:
     """The files that were not read in full, the worst first."""
-    files = _own_files(history)
+    files = _files_of(history)
     flawed = files[(files["status"] != "read") | _is_flawed_sidecar(files)]
     order = pd.CategoricalDtype(["unreadable", "read", "truncated", "skipped", "duplicate"])
     return flawed.sort_values("status", key=lambda status: status.astype(order), kind="stable")
 
 
-def _own_files(history: History) -> pd.DataFrame:
+def _files_of(history: History) -> pd.DataFrame:
     """The files of a narrowed history's runs, and those with a fault, which could be anyone's."""
     files = history.files
     if not narrowing_of(history).steps:

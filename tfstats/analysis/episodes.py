@@ -123,7 +123,8 @@ def episodes_of(exposure: Exposure, incidents: pd.DataFrame) -> Episodes:
     for run, problem, address in values_in(incidents, "run", "problem_id", "address"):
         failing[run].setdefault(problem, set()).add(address)
     finished = finished_changes(exposure.history, incidents["address"])
-    independent, begins = np.ones(len(applies), bool), np.zeros(len(applies), bool)
+    independent = np.ones(len(applies), bool)
+    begins = np.zeros(len(applies), bool)
     found: list[_Episode] = []
     ongoing_in: dict[int, dict[str, _Episode]] = defaultdict(dict)
     columns = ("run", "run_id", "sequence", "passed_whole")
@@ -183,7 +184,8 @@ def _described(table: pd.DataFrame, exposure: Exposure) -> pd.DataFrame:
         return runs.join(look_up(runs, providers, ["run_id", "provider"], ["version"]))
 
     first = apply_at("first")
-    last, clearing = with_version(apply_at("last")), with_version(apply_at("cleared_by"))
+    last = with_version(apply_at("last"))
+    clearing = with_version(apply_at("cleared_by"))
     is_open = table["cleared_by"] == _OPEN
     return table.assign(
         workspace=first["workspace"],

@@ -77,7 +77,8 @@ def matching_errors(history: History, filters: dict[str, str]) -> pd.DataFrame:
         if name == "provider":
             wanted = spellings_of(history, resolve_provider(history, given))
         elif name == "version":
-            wanted = [v for v in values.dropna().unique() if has_prefix(v, as_prefix(given))]
+            versions = values.dropna().unique()
+            wanted = [version for version in versions if has_prefix(version, as_prefix(given))]
         errors = errors[matching(values, wanted)]
         _require(errors["run_id"], name.replace("_", " "), given, values.value_counts().index)
     return errors.drop_duplicates("run_id")

@@ -45,6 +45,11 @@ class KnownIssue:
     url: str | None = None
     flaw: str | None = None  # a sentence on why it can never match
 
+    @property
+    def source(self) -> str:
+        """The value of a `known_issue` column."""
+        return "public" if self.public else "team"
+
     def to_dict(self) -> Record:
         return {**self.patterns, **{key: getattr(self, key) for key in (*_TEXTS, "public")}}
 
@@ -103,32 +108,37 @@ def match(issues: list[KnownIssue], incident: Record) -> Match | None:
     """The first entry that fits. An unknown version rules none out, and is never a regression."""
     attributes = incident["attributes"]
     parents = [name.partition(".")[0] for name in attributes]
-    for issue in issues:
-        if (
-            issue.fits("id", incident["problem_id"])
-            and issue.fits_provider(incident["provider"])
-            and issue.fits("resource_type", incident["resource_type"])
-            and issue.fits("attribute", incident["key_attribute"], *attributes, *parents)
-            and issue.fits("kind", incident["kind"])
-            and issue.fits("symptom", *incident["symptoms"])
-        ):
-            found = _at_version(issue, incident)
-            if found:
-                return found
-    return None
+    fitting = [
+        issue
+        for issue in issues
+        if issue.fits("id", incident["problem_id"])
+        and issue.fits_provider(incident["provider"])
+        and issue.fits("resource_type", incident["resource_type"])
+        and issue.fits("attribute", incident["key_attribute"], *attributes, *parents)
+        and issue.fits("kind", incident["kind"])
+        and issue.fits("symptom", *incident["symptoms"])
+    ]
+    return _first_at_version(fitting, incident["provider_version"], incident.get("engine_version"))
 
 
-def match_error(issues: list[KnownIssue], error: Record) -> Match | None:
+def match_error(
+    issues: list[KnownIssue],
+    failure_id: str,
+    provider_version: str | None = None,
+    engine_version: str | None = None,
+) -> Match | None:
     """The first entry with an ordinary error's id. The other keys describe inconsistencies."""
-    named = [issue for issue in issues if error["failure_id"] in issue.patterns.get("id", ())]
-    return next(filter(None, (_at_version(issue, error) for issue in named)), None)
+    named = [issue for issue in issues if failure_id in issue.patterns.get("id", ())]
+    return _first_at_version(named, provider_version, engine_version)
 
 
-def _at_version(issue: KnownIssue, failure: Record) -> Match | None:
-    version = failure.get("provider_version")
-    has_fix = bool(version and issue.is_fixed_at(version))
-    if has_fix or not version or issue.covers(version):
-        return Match(issue, has_fix and issue.fix_works_on(failure.get("engine_version")))
+def _first_at_version(
+    issues: list[KnownIssue], version: str | None, engine_version: str | None
+) -> Match | None:
+    for issue in issues:
+        has_fix = bool(version and issue.is_fixed_at(version))
+        if has_fix or not version or issue.covers(version):
+            return Match(issue, regression=has_fix and issue.fix_works_on(engine_version))
     return None
 
 
@@ -154,7 +164,8 @@ def _read(path: Path, *, public: bool) -> list[KnownIssue]:
     if document.pop("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise TfstatsError(f"{path}: format: this tfstats reads format {FORMAT}; upgrade it")
     entries = document.pop("issue", [])
-    if document or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
+    are_tables = isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)
+    if document or not are_tables:
         key = next(iter(document), "issue")
         raise TfstatsError(f"{path}: {key}: each entry must start with the line [[issue]]")
     issues = []
@@ -181,16 +192,19 @@ def _entry(entry: dict[str, Any], public: bool) -> KnownIssue:
             elif key in _TEXTS:
                 texts[key] = _checked(key, value) if value != "" else None
             else:
-                close = difflib.get_close_matches(key.lower(), (*_PATTERNS, *_TEXTS), 1)
-                keys = ", ".join((*_PATTERNS, *_TEXTS))
-                raise TfstatsError(
-                    f"unknown key; did you mean {close[0]}?" if close else f"not one of {keys}"
-                )
+                raise _unknown_key(key)
         except TfstatsError as fault:
             raise TfstatsError(f"{key}: {fault}") from None
     if not patterns.keys() & {"id", "provider", "resource_type", "attribute"}:
         raise TfstatsError("needs id, provider, resource_type or attribute to match on")
     return KnownIssue(patterns, public, **texts)
+
+
+def _unknown_key(key: str) -> TfstatsError:
+    keys = (*_PATTERNS, *_TEXTS)
+    if close := difflib.get_close_matches(key.lower(), keys, 1):
+        return TfstatsError(f"unknown key; did you mean {close[0]}?")
+    return TfstatsError(f"not one of {', '.join(keys)}")
 
 
 def _checked(key: str, value: object) -> str:

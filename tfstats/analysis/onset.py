@@ -8,13 +8,12 @@ import pandas as pd
 
 from tfstats import templates
 from tfstats.analysis.derived import once_per_history
-from tfstats.analysis.differences import differences
+from tfstats.analysis.differences import Difference, differences
 from tfstats.analysis.episodes import episodes_in, episodes_of
 from tfstats.analysis.onset_weighing import Finding, Weighing
 from tfstats.analysis.ordinary_errors import errors_met, exposure_to_errors
 from tfstats.common import ids
 from tfstats.common.formats import list_in_words
-from tfstats.common.frames import Record, records
 from tfstats.errors import TfstatsError
 from tfstats.history import History
 
@@ -78,9 +77,11 @@ class Onsets:
         if found.name != "found":
             return Onset("unclear", reason, date=day)
         kind = found.changes[0].kind
-        versions = {c.verb: c.step.value for c in found.changes if c.step and kind != "date"}
+        steps = {change.verb: change.step.value for change in found.changes if change.step}
+        versions = {} if kind == "date" else steps
         first_bad = versions.get("began") or versions.get("rose")
-        return Onset(kind, reason, first_bad, versions.get("stopped") or versions.get("fell"), day)
+        first_fixed = versions.get("stopped") or versions.get("fell")
+        return Onset(kind, reason, first_bad, first_fixed, day)
 
     def added_to(self, problems: pd.DataFrame) -> pd.DataFrame:
         """The problems, with what the first few dozen each `follows`, and the `onset` in words."""
@@ -110,13 +111,12 @@ class Onsets:
 
     @cached_property
     def _is_wider_than_part(self) -> bool:
-        places = [history.runs["workspace"].nunique() for history in (self._history, self._part)]
-        return places[0] > places[1]
+        return self._history.runs["workspace"].nunique() > self._part.runs["workspace"].nunique()
 
     @cached_property
-    def _first_differences(self) -> dict[str, Record]:
-        table = differences(self._part, _sightings(self._part), most=1)
-        return {row["problem_id"]: row for row in records(table)}
+    def _first_differences(self) -> dict[str, Difference]:
+        found = differences(self._part, _sightings(self._part), most=1)
+        return {difference.problem_id: difference for difference in found}
 
 
 def _sightings(history: History) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 Each is an axis of steps, along which `weigh` tries every window in which the rate might be higher.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -47,7 +48,8 @@ def provider_axis(exposure: Exposure, provider: str | None) -> Axis:
     used = providers[providers["provider"] == provider]
     versions = look_up(exposure.applies, used, ["run_id"], ["version"])["version"].astype("str")
     order = in_order(versions.dropna().unique())
-    return Axis("provider", [Step(str(provider), v) for v in order], _positions(versions, order))
+    steps = [Step(str(provider), version) for version in order]
+    return Axis("provider", steps, _positions(versions, order))
 
 
 def engine_axis(exposure: Exposure) -> Axis:
@@ -111,17 +113,15 @@ def weigh(axis: Axis, trials: Trials, *, may_end: bool) -> Window | None:
     steps, columns = np.unique(axis.step_of[trials.runs[known]], return_inverse=True)
     if len(steps) < 2:
         return None
-    width = -(-len(steps) // _MOST_EDGES)
+    width = math.ceil(len(steps) / _MOST_EDGES)
     steps, columns = steps[::width], columns // width
     places, began = trials.places[known], trials.began[known]
     tried = _running_totals(places, columns, np.ones(len(places)))
     failed = _running_totals(places, columns, began)
 
-    # A window is bad from its start up to its end. One that covers every step is no change.
-    starts, ends = np.triu_indices(len(steps) + 1, 1)
+    starts, ends = _windows_over(len(steps), may_end=may_end)
     goes_on = ends == len(steps)
-    wanted = np.where(goes_on, starts > 0, may_end)
-    starts, ends, goes_on = starts[wanted], ends[wanted], goes_on[wanted]
+    # Half the prior goes to the windows that end, and half to those that go on.
     prior = np.where(goes_on, 0.5 / goes_on.sum(), 0.5 / max((~goes_on).sum(), 1))
 
     share = (tried[ends] - tried[starts]) / np.maximum(tried[-1], 1)
@@ -129,18 +129,25 @@ def weigh(axis: Axis, trials: Trials, *, may_end: bool) -> Window | None:
     logs = [log_odds(inside, failed[-1], share, ratio) for ratio in _RATIOS]
     weights = np.logaddexp.reduce(logs) + np.log(prior / prior.sum() / len(_RATIOS))
     total = float(np.logaddexp.reduce(weights))
-
-    belief = np.exp(weights - total)
-    of_start, of_end = np.bincount(starts, belief), np.bincount(ends, belief)
-    start, end = int(of_start.argmax()), int(of_end.argmax())
+    belief = np.exp(weights - total)  # in each window, given that there is one
+    belief_in_start = np.bincount(starts, belief)
+    start = int(belief_in_start.argmax())
+    end = int(np.bincount(ends, belief).argmax())
     return Window(
         axis,
         total,
         start=int(steps[start]) if start else None,
-        start_belief=float(of_start[start]),
+        start_belief=float(belief_in_start[start]),
         end=int(steps[end]) if start < end < len(steps) else None,
         end_belief=float(belief[~goes_on].sum()),
     )
+
+
+def _windows_over(steps: int, *, may_end: bool) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Each window's first bad step, and the step after its last. All the steps are no change."""
+    starts, ends = np.triu_indices(steps + 1, 1)
+    wanted = np.where(ends == steps, starts > 0, may_end)
+    return starts[wanted], ends[wanted]
 
 
 def _running_totals(

@@ -11,12 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfstats.analysis import onset_axes as axes
+from tfstats.analysis.differences import Difference
 from tfstats.analysis.episodes import Episodes
 from tfstats.analysis.onset_axes import Trials, Window, weigh
 from tfstats.analysis.out_of_sight import LaterRuns, Signs
 from tfstats.analysis.timeline import timeline
 from tfstats.common import ids
-from tfstats.common.frames import Record, records
+from tfstats.common.frames import records
 
 _FEWEST_EPISODES = 3
 _EPISODES_FOR_STEADY = 8  # fewer could hide any change
@@ -58,11 +59,17 @@ class Finding:
     hidden: Signs = field(default_factory=Signs)
     episodes: int = 0
     unversioned: int = 0  # failed applies that have no version of what it follows
-    first_failure: Record | None = None  # its first row of `differences`
+    first_failure: Difference | None = None
     contrast: Contrast | None = None  # where its failures are too few to weigh, but for retries
     window: Window | None = None
     counts: str = "apply"  # or run, for an ordinary error
     is_fleet_wide: bool = False  # it rests on workspaces that a page's filters leave out
+
+
+class _Problem(NamedTuple):
+    provider: str | None
+    resource_type: str | None
+    modules: list[str]  # the calls in which it has failed
 
 
 class Weighing:
@@ -75,8 +82,10 @@ class Weighing:
 
     def rules_out(self, problem_id: str, is_meant: Callable[[axes.Axis], bool]) -> bool:
         """Whether the problem surely follows something other than some of the axes."""
-        beliefs = (self.finding(problem_id) or Finding("too_few")).beliefs
-        return bool(beliefs) and sum(p for axis, p in beliefs if is_meant(axis)) < 1 - _SURE
+        found = self.finding(problem_id)
+        if not found or not found.beliefs:
+            return False
+        return sum(belief for axis, belief in found.beliefs if is_meant(axis)) < 1 - _SURE
 
     def windows(self, problem_id: str) -> list[Window]:
         """The likeliest window on each axis, however few the problem's episodes."""
@@ -92,9 +101,9 @@ class Weighing:
             return None
         problem = self._problems[problem_id]
         exposed = self._exposed(problem, spans[spans["problem_id"] == problem_id])
-        others = [axis for axis, prior in self._other_axes(problem["modules"]) if prior == 1]
+        others = [axis for axis, prior in self._other_axes(problem.modules) if prior == 1]
         found = []
-        for axis in [self._provider_axis(problem["provider"]), *others]:
+        for axis in [self._provider_axis(problem.provider), *others]:
             first = axis.step_of[failed].min()
             steps = axis.step_of[np.union1d(exposed, failed)]
             before = int(((steps < first) & (steps != axes.UNKNOWN_STEP)).sum())
@@ -123,7 +132,7 @@ class Weighing:
         problem = self._problems[problem_id]
         is_ordinary = problem_id.startswith(ids.ERROR)  # so it has no other message to hide under
         hidden = Signs() if is_ordinary else self._later_runs.signs_of(problem_id)
-        provider = self._provider_axis(problem["provider"])
+        provider = self._provider_axis(problem.provider)
         weighed = self._windows(problem_id, episodes, may_end=not hidden)
         if not weighed:
             return Finding("nothing_moves")
@@ -140,11 +149,13 @@ class Weighing:
         beliefs = np.exp(logs - change)
         best = windows[int(beliefs.argmax())]
         # A provider whose versions the logs lack could explain anything.
-        unlogged = (provider.step_of[episodes["first"]] == axes.UNKNOWN_STEP).mean() > 1 - _LIKELY
+        lacks_version = provider.step_of[episodes["first"]] == axes.UNKNOWN_STEP
+        unlogged = lacks_version.mean() > 1 - _LIKELY
         if unlogged and best.axis.kind == "date":
             return Finding("no_versions", (_possible_change(best),), window=best)
         if beliefs.max() < _SURE:
-            rivals = [windows[i] for i in beliefs.argsort()[::-1] if beliefs[i] > 0.01]
+            likeliest_first = beliefs.argsort()[::-1]
+            rivals = [windows[index] for index in likeliest_first if beliefs[index] > 0.01]
             found = Finding("rivals", tuple(map(_possible_change, rivals[:3])))
         else:
             found = self._counted(best, self._exposed(problem, episodes), episodes)
@@ -157,12 +168,12 @@ class Weighing:
         """The likeliest window on each axis along which the trials move, and that axis' prior."""
         problem = self._problems[problem_id]
         trials = self._trials(self._exposed(problem, episodes), episodes)
-        provider = self._provider_axis(problem["provider"])
-        return [
-            (window, prior)
-            for axis, prior in [(provider, 1), *self._other_axes(problem["modules"])]
-            if (window := weigh(axis, trials, may_end=may_end))
-        ]
+        provider = self._provider_axis(problem.provider)
+        weighed = []
+        for axis, prior in [(provider, 1), *self._other_axes(problem.modules)]:
+            if window := weigh(axis, trials, may_end=may_end):
+                weighed.append((window, prior))
+        return weighed
 
     def _counted(
         self, window: Window, exposed: NDArray[np.intp], episodes: pd.DataFrame
@@ -173,20 +184,26 @@ class Weighing:
         step = axis.step_of[exposed]
         is_known = step != axes.UNKNOWN_STEP
 
-        def change(verbs: tuple[str, str], at: int, calm: NDArray[np.bool_]) -> Change:
-            ends = dict.fromkeys(
-                axis.steps[end].value for end in (min(step[calm]), max(step[calm]))
-            )
+        def change(at: int, calm: NDArray[np.bool_], *, wholly: str, partly: str) -> Change:
+            """The change at a step. Its verb says whether the `calm` side has any failure."""
+            first, last = axis.steps[step[calm].min()], axis.steps[step[calm].max()]
             seen = int(failed[calm].sum())
-            verb = verbs[seen > 0]
-            return Change(verb, axis.kind, axis.steps[at], True, seen, int(calm.sum()), tuple(ends))
+            return Change(
+                verb=partly if seen else wholly,
+                kind=axis.kind,
+                step=axis.steps[at],
+                failed=seen,
+                applies=int(calm.sum()),
+                versions=tuple(dict.fromkeys([first.value, last.value])),
+            )
 
         changes = []
         if window.start is not None:
-            rise = change(("began", "rose"), window.start, is_known & (step < window.start))
+            before = is_known & (step < window.start)
+            rise = change(window.start, before, wholly="began", partly="rose")
             changes.append(rise._replace(is_likely=window.start_belief >= _LIKELY))
         if window.end is not None and window.end_belief >= _SURE:
-            changes.append(change(("stopped", "fell"), window.end, step >= window.end))
+            changes.append(change(window.end, step >= window.end, wholly="stopped", partly="fell"))
         if not changes:
             return Finding("no_step")
         unversioned = int(failed[~is_known].sum()) if axis.kind != "date" else 0
@@ -201,10 +218,10 @@ class Weighing:
         times = self._exposure.applies.loc[episodes.loc[inside, "first"], "time"].dropna()
         return times.min().date() if len(times) else None
 
-    def _exposed(self, problem: Record, episodes: pd.DataFrame) -> NDArray[np.intp]:
+    def _exposed(self, problem: _Problem, episodes: pd.DataFrame) -> NDArray[np.intp]:
         """The applies that changed the problem's type, in workspaces that have had it."""
         resources = self._exposure.resources
-        of_type = resources["resource_type"] == problem["resource_type"]
+        of_type = resources["resource_type"] == problem.resource_type
         runs = np.union1d(resources.loc[of_type, "run"], episodes["first"]).astype(np.intp)
         return runs[np.isin(self._places[runs], self._places[episodes["first"]])]
 
@@ -213,11 +230,8 @@ class Weighing:
         sequence = self._exposure.applies["sequence"].to_numpy()
         is_retry = np.zeros(len(sequence), bool)
         for first, cleared_by in zip(episodes["first"], episodes["cleared_by"], strict=True):
-            last = (
-                cleared_by
-                if cleared_by > first
-                else np.flatnonzero(sequence == sequence[first])[-1]
-            )
+            is_open = cleared_by < first
+            last = np.flatnonzero(sequence == sequence[first])[-1] if is_open else cleared_by
             is_retry[first + 1 : last + 1] = True
         runs = exposed[~is_retry[exposed]]
         places = np.unique(self._places[runs], return_inverse=True)[1]
@@ -230,16 +244,14 @@ class Weighing:
 
     def _other_axes(self, calls: list[str]) -> list[tuple[axes.Axis, float]]:
         """Each axis with its prior. A module that only feeds the resource is a long shot."""
-        parts = [call.split(".") for call in calls]
-        holders = {".".join(path[: depth + 1]) for path in parts for depth in range(len(path))}
-        holders.add(axes.ROOT)
+        holders = {axes.ROOT}
+        for call in calls:
+            path = call.split(".")
+            holders.update(".".join(path[: depth + 1]) for depth in range(len(path)))
         *modules, engine, date = self._shared_axes
         outside = _OUTSIDE_MODULES_PRIOR / max(len(modules), 1)
-        return [
-            (engine, 1),
-            (date, 1),
-            *((m, 1 if m.calls & holders else outside) for m in modules),
-        ]
+        of_modules = [(module, 1 if module.calls & holders else outside) for module in modules]
+        return [(engine, 1), (date, 1), *of_modules]
 
     @cached_property
     def _shared_axes(self) -> list[axes.Axis]:
@@ -253,13 +265,14 @@ class Weighing:
         return dict(iter(table[enough].groupby("problem_id")))
 
     @cached_property
-    def _problems(self) -> dict[str, Record]:
-        """Each problem's provider, its resource type, and the `modules` in which it has failed."""
+    def _problems(self) -> dict[str, _Problem]:
         columns = ["problem_id", "provider", "resource_type", "module"]
-        problems: dict[str, Record] = {}
+        problems: dict[str, _Problem] = {}
         for row in records(self._exposure.incidents[columns].drop_duplicates()):
-            problem = problems.setdefault(row["problem_id"], row | {"modules": []})
-            problem["modules"] += filter(None, [row["module"]])
+            new = _Problem(row["provider"], row["resource_type"], modules=[])
+            problem = problems.setdefault(row["problem_id"], new)
+            if row["module"]:
+                problem.modules.append(row["module"])
         return problems
 
     @cached_property

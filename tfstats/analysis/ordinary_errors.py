@@ -43,7 +43,9 @@ def exposure_to_errors(history: History) -> Exposure:
 
     Main's plans are among the `applies`, but are exposed only to errors that have failed a plan.
     """
-    runs, failures, errors = timeline(history), failures_in(history), errors_met(history)
+    runs = timeline(history)
+    failures = failures_in(history)
+    errors = errors_met(history)
     is_knock_on = runs.index.isin(failures.index[failures["is_knock_on"]])
     is_fix = runs.index.isin(failures["fixed_by"].dropna())
     runs = runs.assign(passed_whole=runs["passed_whole"] & (runs["is_apply"] | is_fix))

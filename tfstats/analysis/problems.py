@@ -142,13 +142,7 @@ def best_matches(incidents: pd.DataFrame, issues: list[KnownIssue]) -> dict[str,
 
 
 def _known_issue_columns(ids: pd.Index, matches: dict[str, Match]) -> pd.DataFrame:
-    rows = {
-        problem: [
-            "public" if issue.public else "team",
-            *(getattr(issue, name) for name in _OF_ISSUE),
-        ]
-        for problem, (issue, _) in matches.items()
-    }
-    table = pd.DataFrame(list(rows.values()), list(rows), ["known_issue", *_OF_ISSUE])
+    rows = [vars(found.issue) | {"known_issue": found.issue.source} for found in matches.values()]
+    table = pd.DataFrame(rows, index=list(matches), columns=["known_issue", *_OF_ISSUE])
     regressions = [problem for problem, found in matches.items() if found.regression]
     return table.reindex(ids).astype("str").assign(regression=ids.isin(regressions))

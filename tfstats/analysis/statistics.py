@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -79,10 +79,10 @@ class Comparison:
     old_trials: int
     new_episodes: int
     new_trials: int
-    old_rate: float
-    new_rate: float
-    low: float
-    high: float
+    old_rate: float = math.nan
+    new_rate: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
 
     @property
     def rise(self) -> float:
@@ -104,17 +104,31 @@ class ExactTest:
 def compare(counts: pd.DataFrame) -> Comparison:
     """The two sides of an `episodes.tally`, with each workspace compared with itself."""
     paired = _paired(counts)
-    x_old, n_old, x_new, n_new = _columns(paired if len(paired) else pooled(counts))
-    totals = (int(x_old.sum()), int(n_old.sum()), int(x_new.sum()), int(n_new.sum()))
-    if not n_old.all() or not n_new.all():
-        return Comparison(0, *totals, np.nan, np.nan, np.nan, np.nan)
+    old_episodes, old_trials, new_episodes, new_trials = _columns(
+        paired if len(paired) else pooled(counts)
+    )
+    totals = Comparison(
+        workspaces=len(paired),
+        old_episodes=int(old_episodes.sum()),
+        old_trials=int(old_trials.sum()),
+        new_episodes=int(new_episodes.sum()),
+        new_trials=int(new_trials.sum()),
+    )
+    if not totals.old_trials or not totals.new_trials:
+        return totals
     # Mantel-Haenszel weights give both sides the same mix of workspaces.
-    weights = n_old * n_new / (n_old + n_new)
+    weights = old_trials * new_trials / (old_trials + new_trials)
     weights /= weights.sum()
-    old_rate, new_rate = (min(float(weights @ r), 1) for r in (x_old / n_old, x_new / n_new))
-    size_old, size_new = (1 / float((weights**2 / n).sum()) for n in (n_old, n_new))
-    interval = rise_interval(old_rate, size_old, new_rate, size_new)
-    return Comparison(len(paired), *totals, old_rate, new_rate, *interval)
+    old_rate, old_size = _weighted(old_episodes, old_trials, weights)
+    new_rate, new_size = _weighted(new_episodes, new_trials, weights)
+    low, high = rise_interval(old_rate, old_size, new_rate, new_size)
+    return replace(totals, old_rate=old_rate, new_rate=new_rate, low=low, high=high)
+
+
+def _weighted(episodes: np.ndarray, trials: np.ndarray, weights: Floats) -> tuple[float, float]:
+    """The weighted rate, and how many plain trials would give one as exact."""
+    rate = float(weights @ (episodes / trials))
+    return min(rate, 1), 1 / float((weights**2 / trials).sum())
 
 
 def pooled(counts: pd.DataFrame) -> pd.DataFrame:
@@ -128,9 +142,10 @@ def exact_test(counts: pd.DataFrame) -> ExactTest:
     Given a workspace's total, its share on the new side is hypergeometric, and the sum over
     workspaces is their convolution.
     """
-    x_old, n_old, x_new, n_new = _columns(_paired(counts))
-    distribution, seen = np.ones(1), int(x_new.sum())
-    for total, old, new in np.column_stack([x_old + x_new, n_old, n_new]).tolist():
+    old_episodes, old_trials, new_episodes, new_trials = _columns(_paired(counts))
+    distribution, seen = np.ones(1), int(new_episodes.sum())
+    strata = np.column_stack([old_episodes + new_episodes, old_trials, new_trials])
+    for total, old, new in strata.tolist():
         ways = [_log_choose(new, k) + _log_choose(old, total - k) for k in range(total + 1)]
         chances = np.exp(np.subtract(ways, _log_choose(old + new, total)))
         distribution = np.convolve(distribution, chances)

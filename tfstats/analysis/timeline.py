@@ -63,7 +63,8 @@ def timeline(history: History) -> pd.DataFrame:
     without -target or the like. One that neither `is_draft` nor `is_main` is of unknown kind.
     """
     runs = history.runs
-    failed, succeeded = runs["outcome"] == "failed", runs["outcome"] == "succeeded"
+    failed = runs["outcome"] == "failed"
+    succeeded = runs["outcome"] == "succeeded"
     incidents = history.incidents[history.incidents["phase"] == "apply"]
     reached = pd.concat([types_reached(history)["run_id"], incidents["run_id"]])
     # A summary alone still shows that something changed, if not what.
@@ -225,8 +226,8 @@ def _telling_errors(history: History, failed: pd.DataFrame) -> pd.DataFrame:
         failure_id=incidents["problem_id"],
     )
     errors = with_reasons(history.errors)
-    errors = errors.sort_values("category", key=lambda c: c == "other", kind="stable")
-    errors = errors.sort_values("reason", key=lambda r: r.map(REASONS.index), kind="stable")
+    errors = errors.sort_values("category", key=lambda names: names == "other", kind="stable")
+    errors = errors.sort_values("reason", key=lambda names: names.map(REASONS.index), kind="stable")
     causes = pd.concat([incidents[["run_id", *_OF_ERROR]], errors], ignore_index=True)
     found = look_up(failed, causes, ["run_id"], _OF_ERROR)
     unexplained = {"reason": "other", "category": "other", "summary": _NO_ERROR}

@@ -102,11 +102,11 @@ def in_production(history: History) -> set[str]:
     """The workspaces whose name, or one of whose labels, says that they are production."""
     runs = history.runs
     names = runs[["workspace", *labels_of(runs)]].astype("str").drop_duplicates()
-    return {
-        row["workspace"]
-        for row in records(names)
-        if any(_PRODUCTION.search(text.lower()) for text in row.values() if text)
-    }
+    return {row["workspace"] for row in records(names) if any(map(_says_production, row.values()))}
+
+
+def _says_production(text: str | None) -> bool:
+    return bool(text and _PRODUCTION.search(text.lower()))
 
 
 def half_replaced(history: History) -> pd.DataFrame:

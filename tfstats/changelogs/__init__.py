@@ -96,11 +96,16 @@ def _prefixes(markdown: str, providers: list[str]) -> dict[str, str]:
 def _add_notes(found: _Releases, releases: dict[str, list[Entry]], prefix: str) -> None:
     for version, entries in releases.items():
         notes = found.setdefault(version, {})
-        # The sections that hold a bullet, each by its headings.
-        lists = {e.headings[n:] for e in entries if not e.is_prose for n in range(len(e.headings))}
+        lists = _sections_with_bullets(entries)
         for entry in filter(_is_about_the_release, entries):
             rows = _rows(entry, version, prefix, has_list=entry.headings in lists)
             notes.setdefault((entry.text, entry.url), rows)
+
+
+def _sections_with_bullets(entries: list[Entry]) -> set[tuple[str, ...]]:
+    """Each by its own heading and those above it."""
+    bulleted = {entry.headings for entry in entries if not entry.is_prose}
+    return {headings[depth:] for headings in bulleted for depth in range(len(headings))}
 
 
 def _changelog(releases: _Releases) -> Changelog:

@@ -22,15 +22,14 @@ class Changelog:
         # A release often repeats the notes of its pre-releases. The newest comes first, and stays.
         release = notes["version"].astype("str").str.replace(r"-.*", "", regex=True)
         repeated = notes.assign(version=release).duplicated(["version", "resource_type", "text"])
-        return notes[~(repeated & (release != notes["version"].astype("str")))].reset_index(
-            drop=True
-        )
+        is_early = release != notes["version"].astype("str")
+        return notes[~(repeated & is_early)].reset_index(drop=True)
 
     def gap(self, old: str, new: str) -> str | None:
         """A sentence on the first releases that `between` would miss, or None."""
         old, new = as_prefix(old), as_prefix(new)
         first, last = self.versions[0], self.versions[-1]
-        releases = [v for v in self._releases(old, new) if "-" not in v or v == new]
+        releases = [name for name in self._releases(old, new) if "-" not in name or name == new]
         if version_key(first) > version_key(old) and not _follows(old, first):
             return (
                 f"The changelog begins at {first}, so any releases between {old} and {first} are "

@@ -72,8 +72,7 @@ _VALUES = ("true", "false", "null", "nil", "terraform", "plan", "apply")
 
 def kind_of(entry: Entry, version: str) -> str:
     """`breaking`, `deprecation`, `fix` or `other`, by the heading unless the text is graver."""
-    filed = (kind for h in entry.headings for kind, words in _HEADINGS.items() if words.search(h))
-    kind, text = next(filed, "other"), entry.text
+    kind, text = _filed_under(entry.headings), entry.text
     if kind == "breaking" or _MARKED_BREAKING.search(text):
         return "breaking"
     is_major = version.partition("-")[0].endswith(".0.0")
@@ -88,6 +87,15 @@ def kind_of(entry: Entry, version: str) -> str:
     if kind == "other" and is_major and _UPGRADE_GUIDE.search(text):
         return "breaking"
     return kind
+
+
+def _filed_under(headings: tuple[str, ...]) -> str:
+    """The kind that the nearest heading gives."""
+    for heading in headings:
+        for kind, words in _HEADINGS.items():
+            if words.search(heading):
+                return kind
+    return "other"
 
 
 def is_introduction(entry: Entry, version: str) -> bool:

@@ -16,7 +16,8 @@ _KNOWN_KEYS = (*GROUPINGS, "workspace", "engine", "engine_version")
 
 
 def require(table: pd.DataFrame, *columns: str) -> None:
-    if missing := [c for c in (*columns, "affected", "applies", "rate") if c not in table]:
+    needed = [*columns, "affected", "applies", "rate"]
+    if missing := [name for name in needed if name not in table]:
         raise TfstatsError(f"this chart needs a frequency table with {', '.join(missing)}")
 
 
@@ -24,7 +25,8 @@ def keys_of(table: pd.DataFrame) -> list[str]:
     """The columns that the table is grouped by."""
     columns = [str(name) for name in table.columns]
     first_measure = min(columns.index(name) for name in MEASURES if name in columns)
-    return [c for place, c in enumerate(columns) if place < first_measure or c in _KNOWN_KEYS]
+    trailing = [name for name in columns[first_measure:] if name in _KNOWN_KEYS]
+    return columns[:first_measure] + trailing
 
 
 def title_of(keys: list[str]) -> str:
@@ -81,11 +83,13 @@ def ranked(table: pd.DataFrame) -> pd.DataFrame:
 
 def describe(table: pd.DataFrame, names: pd.Series, *, has_rates: bool = True) -> str:
     """The first few rows that failed, in words: `aws_vpc.tags_all, 3 of 40 applies (7.5%).`"""
-    failed = [(n, row) for n, row in zip(names, records(table), strict=True) if row["affected"]]
-    parts = [
-        f"{name}, {row['affected']:,} of {count(row['applies'], 'apply')} ({percent(row['rate'])})"
-        if has_rates
-        else f"{name}, {count(row['affected'], 'apply')}"
-        for name, row in failed[:3] or zip(names, records(table), strict=True)
-    ]
+    named = list(zip(names, records(table), strict=True))
+    failed = [(name, row) for name, row in named if row["affected"]]
+    parts = [f"{name}, {_figures(row, has_rates=has_rates)}" for name, row in failed[:3] or named]
     return printable("; ".join(parts)).replace("$", r"\$") + "."
+
+
+def _figures(row: Record, *, has_rates: bool) -> str:
+    if not has_rates:
+        return count(row["affected"], "apply")
+    return f"{row['affected']:,} of {count(row['applies'], 'apply')} ({percent(row['rate'])})"

@@ -19,7 +19,8 @@ def outcomes(table: pd.DataFrame, ax: Axes | None = None, *, most: int = 10) -> 
     if "unsuccessful" not in table:
         raise TfstatsError("this chart needs a report's outcomes")
     key, has_rates = str(table.columns[0]), not table.attrs.get("failures_only")
-    ax, title = style.prepare(ax), style.label(f"Applies that did not succeed, by {key}")
+    ax = style.prepare(ax)
+    title = style.label(f"Applies that did not succeed, by {key}")
     if not table["unsuccessful"].any():
         return style.say(ax, title, f"none of {count(table['applies'].sum(), 'apply')}.")
 

@@ -6,6 +6,7 @@ chart can be narrow and its text is still 11 px on a phone.
 
 import base64
 import io
+import math
 import textwrap
 import warnings
 from collections.abc import Iterable, Sequence
@@ -161,9 +162,8 @@ def name_rows(ax: Axes, places: Iterable[float], names: Iterable[str]) -> None:
 def write_at(ax: Axes, x: float, place: float, text: str, **look: Any) -> None:
     """Write in a row, up to `x`, which is a share of the chart's width."""
     where = ax.get_yaxis_transform()
-    ax.text(x, place, text, transform=where, ha="right", va="center", size=FONT, color=MUTED).set(
-        **look
-    )
+    written = ax.text(x, place, text, transform=where, size=FONT, color=MUTED)
+    written.set(**{"ha": "right", "va": "center"} | look)
 
 
 def _write_title(ax: Axes, title: str, above: float) -> Text:
@@ -202,7 +202,7 @@ def _write_key(ax: Axes, key: Sequence[Artist], width: float, x: float) -> float
         handlelength=0.9,
         handletextpad=0.4,
     )
-    first_column = texts[: -(-len(key) // columns)]
+    first_column = texts[: math.ceil(len(key) / columns)]
     lines = max(text.count("\n") + 1 for text in texts)
     return 0.06 + len(first_column) * (0.165 * lines + 0.05)
 
@@ -212,7 +212,9 @@ def _letters(width: float) -> int:
 
 
 def _letter_width(letter: str) -> float:
-    return 1.85 if east_asian_width(letter) in "WF" else 1.25 if letter.isupper() else 1
+    if east_asian_width(letter) in "WF":
+        return 1.85
+    return 1.25 if letter.isupper() else 1
 
 
 @cache

@@ -58,7 +58,8 @@ def timeline(applies: pd.DataFrame, ax: Axes | None = None, *, most: int = 10) -
     for y, (workspace, affected, exposed) in enumerate(shown.itertuples()):
         _draw_row(ax, drawn[drawn["workspace"] == workspace], y)
         style.write_at(ax, 1, y - 0.34, f"{affected:,} of {exposed:,}")
-    style.name_rows(ax, np.arange(len(shown)) - 0.34, (style.label(n, 2.7) for n in shown.index))
+    names = [style.label(workspace, 2.7) for workspace in shown.index]
+    style.name_rows(ax, np.arange(len(shown)) - 0.34, names)
     ax.set(xlim=(-0.02, 1.02), ylim=(len(shown) - 0.5, -0.5))
 
     notes = []
@@ -128,7 +129,7 @@ def rollout(
         title,
         f"{count(len(runs), 'run')} in {count(len(labels), 'workspace')}",
         (style.WIDE, _ROLLOUT_ROW_INCHES * len(labels)),
-        notes=[f"And {count(len(names) - most, 'more workspace')}."] * (len(names) > most),
+        notes=[f"And {count(len(names) - most, 'more workspace')}."] if len(names) > most else [],
         key=[*shaded, *key],
         left=max(map(style.width_of, labels)) + 0.1,
         tick_lines=1,
@@ -149,11 +150,13 @@ def _shade(ax: Axes, runs: pd.DataFrame, y: int) -> None:
 def _lay_out_time(ax: Axes, times: pd.Series, workspaces: pd.Series) -> pd.Series:
     """Each run's place from 0 to 1, having labelled the axis. Undated runs get a shaded band."""
     undated = times.isna()
-    width = 0 if undated.all() else _DATED_SHARE if undated.any() else 1
+    width = _DATED_SHARE if undated.any() else 1
+    if undated.all():
+        width = 0
     xs, ticks = pd.Series(width / 2, times.index), {}
     if not undated.all():
         first, span = times.min(), times.max() - times.min()
-        form = "%H:%M" if span.days < 2 else "%d %b" if span.days < 300 else "%b %Y"
+        form = _tick_format(span.days)
         ticks = {width / 2: f"{first:%Y-%m-%d}"}
         if span:
             xs = width * (times - first) / span
@@ -167,6 +170,12 @@ def _lay_out_time(ax: Axes, times: pd.Series, workspaces: pd.Series) -> pd.Serie
         ticks[(start + 1) / 2] = "undated"
     ax.set_xticks(list(ticks), list(ticks.values()))
     return xs
+
+
+def _tick_format(days: int) -> str:
+    if days < 2:
+        return "%H:%M"
+    return "%d %b" if days < 300 else "%b %Y"
 
 
 def _draw_row(ax: Axes, applies: pd.DataFrame, y: int) -> None:

@@ -1,5 +1,6 @@
 """A bar for each week: its rate, or its failed applies stacked by problem."""
 
+import math
 import textwrap
 from datetime import timedelta
 
@@ -43,7 +44,8 @@ def weeks(
     places, is_pale = np.arange(len(shown)), groups.is_thin(shown)
     limit = shown["high" if intervals else "rate"][~is_pale].max()
     limit = 1.08 * (limit if limit > 0 else shown["rate"].max())
-    ax.bar(places, shown["rate"], 0.75, color=[style.GREY if p else style.BLUE for p in is_pale])
+    colours = [style.GREY if pale else style.BLUE for pale in is_pale]
+    ax.bar(places, shown["rate"], 0.75, color=colours)
     if intervals:
         ax.vlines(places, shown["low"], shown["high"], color=style.INK, linewidth=0.8)
     ax.set_ylim(0, limit)
@@ -117,8 +119,8 @@ def _lay_out_weeks(ax: Axes, names: pd.Index) -> list[str]:
     """Every week from the first to the last, having labelled the axes to match."""
     last = week_start(names.max())
     first = min(week_start(names.min()), last - timedelta(weeks=_FEWEST_WEEKS - 1))
-    spanned = [week_of(first + timedelta(weeks=n)) for n in range((last - first).days // 7 + 1)]
-    step = -(-len(spanned) // _MOST_LABELS)
+    spanned = [week_of(monday) for monday in pd.date_range(first, last, freq="7D")]
+    step = math.ceil(len(spanned) / _MOST_LABELS)
     ticks = range(len(spanned) - 1 - step // 3, -1, -step)  # the last label must not overhang
     name = _day if len(spanned) <= 52 else lambda week: f"{week_start(week):%b %Y}"
     ax.set_xticks(ticks, [name(spanned[tick]) for tick in ticks])

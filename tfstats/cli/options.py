@@ -160,5 +160,5 @@ def selects_logs(command: Callable[..., None]) -> Callable[..., None]:
         command(selection=selection, **arguments)
 
     with_selection.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_selection.__annotations__ = {p.name: p.annotation for p in parameters}
+    with_selection.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_selection

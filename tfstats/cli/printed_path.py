@@ -66,7 +66,8 @@ def same_logs_in(wider: History, logs: History) -> History | None:
     names = {os.path.realpath(file): file for file in logs.runs["file"].unique()}
     endings = tuple(os.path.basename(file) for file in names.values())  # noqa: PTH119
     candidates = wider.runs.loc[wider.runs["file"].str.endswith(endings), "file"].unique()
-    same = {file: names[real] for file in candidates if (real := os.path.realpath(file)) in names}
+    real_paths = {file: os.path.realpath(file) for file in candidates}
+    same = {file: names[real] for file, real in real_paths.items() if real in names}
     wanted = wider.runs["file"].isin(same)
     if wanted.sum() != len(logs.runs):
         return None

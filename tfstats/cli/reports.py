@@ -233,7 +233,8 @@ def lab(
 def _with_defaults(source: Path, values: dict[str, Any]) -> Any:
     """The notebook, with `values` written into its parameters cell."""
     notebook = json.loads(source.read_text(encoding="utf-8"))
-    cell = next(c for c in notebook["cells"] if "parameters" in c["metadata"].get("tags", ()))
+    cells = notebook["cells"]
+    cell = next(each for each in cells if "parameters" in each["metadata"].get("tags", ()))
     for number, line in enumerate(cell["source"]):
         name = line.partition(" = ")[0]
         if name in values:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import fields
+from typing import Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -14,6 +15,7 @@ from tfstats.common.versions import in_order
 
 Tables = dict[str, pd.DataFrame]
 Record = dict[str, Any]
+T = TypeVar("T")
 
 _DTYPES = {
     schema.TEXT: pandas_dtype("str"),
@@ -102,6 +104,12 @@ def records(table: pd.DataFrame) -> list[Record]:
     names = [str(name) for name in table.columns]
     rows = table.to_numpy(object, na_value=None)  # type: ignore[arg-type]
     return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def rows_as(kind: type[T], table: pd.DataFrame) -> list[T]:
+    """Rows as instances of a dataclass, each field from the column of its name."""
+    columns = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return [kind(**row) for row in records(table[columns])]
 
 
 def values_in(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:

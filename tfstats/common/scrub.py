@@ -218,8 +218,10 @@ def _is_marked_code(token: str, before: str) -> bool:
 
 def _is_common(word: str) -> bool:
     word = word.lower()
-    stems = (word.removesuffix(suffix) for suffix in _SUFFIXES if word.endswith(suffix))
-    return word in WORDS or any(len(s) > 2 and (s in WORDS or f"{s}e" in WORDS) for s in stems)
+    if word in WORDS:
+        return True
+    stems = [word.removesuffix(suffix) for suffix in _SUFFIXES if word.endswith(suffix)]
+    return any(stem in WORDS or f"{stem}e" in WORDS for stem in stems if len(stem) > 2)
 
 
 def _code_or_status(text: str) -> list[str]:

@@ -63,10 +63,7 @@ class _Actions:
         key = f"run {run['id']} {run.get('run_attempt')} {run['updated_at']}"
         jobs = self._notes.get(key)
         if jobs is None:
-            jobs = [
-                {field: job[field] for field in _KEPT_FIELDS} | {"url": web_link(job["html_url"])}
-                for job in _really_run(self._job_records(int(run["id"])))
-            ]
+            jobs = [_as_noted(job) for job in _really_run(self._job_records(int(run["id"])))]
             if all(record["status"] == "completed" for record in (run, *jobs)):
                 self._notes.add(key, jobs)
         workflow = (run.get("path") or "").partition("@")[0].rpartition("/")[2]
@@ -114,6 +111,10 @@ class _Actions:
                 self._job_page_size = size  # the next run's matrix is likely as large
                 return jobs
         raise failure
+
+
+def _as_noted(job: Record) -> Record:
+    return {field: job[field] for field in _KEPT_FIELDS} | {"url": web_link(job["html_url"])}
 
 
 def _really_run(jobs: list[Record]) -> Iterator[Record]:

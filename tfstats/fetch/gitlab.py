@@ -49,7 +49,8 @@ def _job(api: Api, path: str, job: Record, trigger: str | None) -> Job:
 
 
 def _trigger(job: Record, default_branch: Callable[[], str | None]) -> str | None:
-    source, ref = (job.get("pipeline") or {}).get("source", ""), job.get("ref") or ""
+    source = (job.get("pipeline") or {}).get("source", "")
+    ref = job.get("ref") or ""
     # A child pipeline has its parent's ref, and not its source.
     if source in _OF_MERGE_REQUEST or ref.startswith("refs/merge-requests/"):
         return "merge_request"

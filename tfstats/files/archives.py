@@ -89,7 +89,8 @@ class Unpacker:
         """What a stream holds. An archive's own member follows those inside it."""
         head = _read_some(stream, 2**16)
         is_compressed = head.startswith(_COMPRESSED)
-        is_zip, is_tar = head.startswith(b"PK\x03\x04"), head[257:262] == b"ustar"
+        is_zip = head.startswith(b"PK\x03\x04")
+        is_tar = head[257:262] == b"ustar"
         if not (is_compressed or is_zip or is_tar):
             yield self._plain(head, stream, path)
         elif depth >= MAX_DEPTH:

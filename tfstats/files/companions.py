@@ -122,12 +122,12 @@ def _lock_files(files: Mapping[str, FileInfo]) -> dict[str, str]:
             documents[lock].append(path)
         elif not _ARTEFACT.fullmatch(name):
             logs_beside[lock].append(path)
-    return {
-        path: lock
-        for lock, logs in logs_beside.items()
-        if len({files[path].real_path or path for path in logs}) <= 1  # a link is no second log
-        for path in logs or documents[lock]
-    }
+    locks: dict[str, str] = {}
+    for lock, logs in logs_beside.items():
+        distinct = {files[path].real_path or path for path in logs}  # a link is no second log
+        if len(distinct) <= 1:
+            locks |= dict.fromkeys(logs or documents[lock], lock)
+    return locks
 
 
 def _ci_steps(files: Mapping[str, FileInfo]) -> dict[str, Companions]:
@@ -135,12 +135,15 @@ def _ci_steps(files: Mapping[str, FileInfo]) -> dict[str, Companions]:
 
     GitHub and Azure DevOps save `1_deploy.txt`, and its text again as `deploy/1_step.txt`…
     """
-    numbered = [m for path in files if path.endswith(".txt") and (m := NUMBERED.fullmatch(path))]
+    texts = [path for path in files if path.endswith(".txt")]
+    numbered = list(filter(None, map(NUMBERED.fullmatch, texts)))
     repeated = {match["folder"] + match["name"].strip() + "/" for match in numbered}
     jobs = {match["folder"] for match in numbered if match["name"] in _FIRST_STEPS}
-    copy = Companions(unread=REPEATED_STEP)
-    return {
-        match[0]: copy if folder in repeated else Companions(steps_folder=folder)
-        for match in numbered
-        if (folder := match["folder"]) in jobs
-    }
+    steps = {}
+    for match in numbered:
+        path, folder = match[0], match["folder"]
+        if folder in jobs and folder in repeated:
+            steps[path] = Companions(unread=REPEATED_STEP)
+        elif folder in jobs:
+            steps[path] = Companions(steps_folder=folder)
+    return steps

@@ -42,7 +42,7 @@ def list_files(sources: list[str], *, shown_as: str | None = None) -> Listing:
     if sources == [STDIN]:
         size, key = len(standard_input()), f"stdin|{uuid.uuid4()}"
         return Listing("", [Entry("<stdin>", STDIN, "", size, 0, key, Companions())])
-    found = [remote.expand(s) if remote.is_url(s) else local.expand(s) for s in sources]
+    found = [_expand(source) for source in sources]
     links = _links({path: info for source in found for path, info in source.wanted.items()})
     # A source that only repeats another must not move the root, on which workspaces depend.
     root = _common_folder([source.base for source in found if not _only_links(source, links)])
@@ -61,6 +61,10 @@ def list_files(sources: list[str], *, shown_as: str | None = None) -> Listing:
             key = f"{name}|{info.stamp}|{_key_of(companions, files)}"
             entries[path] = Entry(name, path, relative, info.size, info.mtime, key, companions)
     return Listing(root, list(entries.values()))
+
+
+def _expand(source: str) -> Found:
+    return remote.expand(source) if remote.is_url(source) else local.expand(source)
 
 
 def _key_of(companions: Companions, files: dict[str, FileInfo]) -> str:

@@ -37,7 +37,8 @@ def _matches(pattern: str) -> list[str]:
     matches = []
     for top in _matches(f"{above}/."[1:]):
         for folder, inner, _ in os.walk(top, followlinks=True):
-            inner[:] = [n for n in inner if n[0] != "." and not _leads_back(Path(folder, n))]
+            visible = [name for name in inner if not name.startswith(".")]
+            inner[:] = [name for name in visible if not _leads_back(Path(folder, name))]
             matches += _matches(f"{glob.escape(folder)}/{below}")
     return matches
 

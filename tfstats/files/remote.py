@@ -27,7 +27,7 @@ def expand(url: str) -> Found:
         if re.search(r"[*?[]", path):
             beside = system.find(inner_base, detail=True)
             matches = set(system.glob(path))
-            wanted = {p: info for p, info in beside.items() if not matches.isdisjoint(_lineage(p))}
+            wanted = {name: beside[name] for name in beside if matches & set(_lineage(name))}
         else:
             wanted = system.find(path, detail=True)
             siblings = system.ls(inner_base, detail=True) if path in wanted else []
@@ -74,9 +74,9 @@ def _files(infos: dict[str, dict[str, Any]], base: str, inner_base: str) -> dict
     files = {}
     for path, info in infos.items():
         below = path.removeprefix(inner_base)
-        closed = next((p for p in _lineage(below) if p.rpartition("/")[2] in TOOL_FOLDERS), None)
+        closed = [step for step in _lineage(below) if step.rpartition("/")[2] in TOOL_FOLDERS]
         if closed:
-            files[base + closed] = FileInfo(unread=IN_TOOL_FOLDER)
+            files[base + closed[0]] = FileInfo(unread=IN_TOOL_FOLDER)
         elif below and not below.endswith("/"):
             marks = [str(info[mark]) for mark in _CHANGE_MARKS if info.get(mark)]
             modified = info.get("LastModified") or info.get("mtime") or 0

@@ -86,7 +86,12 @@ def _as_typed(paths: list[str], layout: str | None, trust_mtime: bool) -> tuple[
     """The arguments with which a command would read the same logs, unless one must not be shown."""
     if len(paths) > _MOST_TYPED or any(path == "-" or clean_url(path) != path for path in paths):
         return None
-    return (*paths, *(["--layout", layout] if layout else []), *["--trust-mtime"] * trust_mtime)
+    arguments = list(paths)
+    if layout:
+        arguments += ["--layout", layout]
+    if trust_mtime:
+        arguments.append("--trust-mtime")
+    return tuple(arguments)
 
 
 def _as_paths(source: Location | Iterable[Location] | None) -> list[str]:

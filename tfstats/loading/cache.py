@@ -96,7 +96,8 @@ class Cache:
 
     def _evict(self) -> None:
         """Drop what has not been used for long, and then the least recently used."""
-        files = [(p.stat(), p) for p in self._folder.iterdir() if _OURS.fullmatch(p.name)]
+        ours = [path for path in self._folder.iterdir() if _OURS.fullmatch(path.name)]
+        files = [(path.stat(), path) for path in ours]
         total = 0
         for info, path in sorted(files, key=lambda pair: -pair[0].st_mtime):
             total += info.st_size

@@ -59,7 +59,8 @@ class Incident(NamedTuple):
         """The inconsistencies with any of these symptoms and, if one is given, of this kind."""
         if self.symptoms.isdisjoint(symptoms):
             return []
-        return [i for i in self.inconsistencies if i.symptom in symptoms and kind in (None, i.kind)]
+        alike = [found for found in self.inconsistencies if found.symptom in symptoms]
+        return [found for found in alike if found.kind == kind] if kind else alike
 
     def changed_texts(self, kind: str | None = None) -> Iterator[tuple[Inconsistency, str, str]]:
         """Each inconsistency in which a string or a number changed, with both of its values."""
@@ -175,12 +176,9 @@ def reordered_list(incident: Incident) -> str | None:
         if _INDEX.search(found.path or "") and (pair := before_and_after(found.words)):
             sides[_name(found)].append(pair)
     for name, pairs in sides.items():
-        before, after = {pair[0] for pair in pairs}, {pair[1] for pair in pairs}
-        if (
-            len(before) > 1
-            and len(before & after) * 2 >= len(before)
-            and before & after != {"null"}
-        ):
+        before = {was for was, _ in pairs}
+        kept = before & {now for _, now in pairs}
+        if len(before) > 1 and len(kept) * 2 >= len(before) and kept != {"null"}:
             return f"The same values came back at other positions of {name}."
     return _swapped_elements(incident)
 
@@ -189,7 +187,8 @@ def _swapped_elements(incident: Incident) -> str | None:
     """Evidence from a log that shows other fields of each element, such as a name and its URL."""
     changed = [texts for texts in incident.changed_texts() if _INDEX.search(texts[0].path or "")]
     for (one, was, now), (other, other_was, other_now) in combinations(changed[:20], 2):
-        (list_name, index), (other_list, other_index) = _position(one), _position(other)
+        list_name, index = _position(one)
+        other_list, other_index = _position(other)
         neighbours = list_name == other_list and index != other_index
         if neighbours and _overlap(was, other_now) and _overlap(other_was, now):
             return f"Two elements of {attribute_of(list_name)} seem to have changed places."

@@ -78,7 +78,8 @@ def _drop_plan_documents(tables: Tables) -> None:
     plans = plans[among(plans["folder"], plans["folder"][plans["_is_document"]])]
     changes = _changes_as_text(tables["changes"], plans)
     plans["changes"] = plans["run_id"].map(changes).astype("str").fillna("")
-    documents, texts = plans[plans["_is_document"]], plans[~plans["_is_document"]]
+    documents = plans[plans["_is_document"]]
+    texts = plans[~plans["_is_document"]]
     alone = texts[texts.groupby("folder")["file"].transform("nunique") == 1]
     same = ["folder", "commit", "changes"]
     originals = look_up(documents, texts, [*same, "stem"], ["file"])["file"]

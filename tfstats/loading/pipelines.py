@@ -17,7 +17,8 @@ _SHARED = ["_own_folder", "_pipeline"]
 _WHEN = ["started_at", "time_source"]
 _WHERE_AND_WHEN = ["workspace", *_SHARED, *_WHEN]
 _FROM_PLAN = ["attributes", "reason", "keys", "moved_from"]
-_FIRST, _LAST = pd.Timestamp("1970-01-01", tz="UTC"), pd.Timestamp("2250-01-01", tz="UTC")
+_FIRST = pd.Timestamp("1970-01-01", tz="UTC")
+_LAST = pd.Timestamp("2250-01-01", tz="UTC")
 
 
 def take_saved_plans(tables: Tables) -> None:
@@ -141,9 +142,8 @@ def _rows_from_pipeline(runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame
         return table.iloc[:0]
     source_ids = _latest_earlier(lacking, _preparing(runs[has_rows]), "run_id")
     pairs = lacking[["run_id"]].join(source_ids.rename("source_run"), how="inner")
-    return pairs.merge(table.rename(columns={"run_id": "source_run"}), on="source_run")[
-        table.columns
-    ]
+    copies = pairs.merge(table.rename(columns={"run_id": "source_run"}), on="source_run")
+    return copies[table.columns]
 
 
 def _add_providers(tables: Tables, added: pd.DataFrame) -> None:

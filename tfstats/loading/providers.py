@@ -20,10 +20,14 @@ class ProviderFacts(NamedTuple):
 
 
 def providers_of(run: Run, provenance: Provenance) -> "Providers":
-    blamed = {(resource_type(i.address or ""), i.provider): None for i in run.inconsistencies}
-    blamed |= dict.fromkeys(run.provider_of_type.items())
-    versions = run.versions, provenance.sidecar.provider_versions, provenance.locked
-    return _shared(tuple(blamed), *[tuple(source.items()) for source in versions])
+    blamed = [(resource_type(found.address or ""), found.provider) for found in run.inconsistencies]
+    blamed += run.provider_of_type.items()
+    return _shared(
+        tuple(dict.fromkeys(blamed)),
+        tuple(run.versions.items()),
+        tuple(provenance.sidecar.provider_versions.items()),
+        tuple(provenance.locked.items()),
+    )
 
 
 class Providers:

@@ -42,7 +42,8 @@ def add_log_rows(
 ) -> None:
     """Add every table's rows for one log. `file` is its label, which no other log has."""
     stem = hashlib.blake2b(file.encode(), digest_size=7).hexdigest()
-    runs = [_run_row(f"{stem}-{n}", file, run, provenance) for n, run in enumerate(log.runs, 1)]
+    numbered = enumerate(log.runs, 1)
+    runs = [_run_row(f"{stem}-{number}", file, run, provenance) for number, run in numbered]
     rows["runs"] += runs
     rows["files"].append(_log_file_row(runs[0], log, provenance, note))
     for run, row in zip(log.runs, runs, strict=True):
@@ -75,7 +76,7 @@ def file_label(name: str) -> str:
     """The name with any odd bytes and control characters spelt out, so that it stays distinct."""
     if name.isprintable():
         return name
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
+    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in name)
 
 
 def _log_file_row(
@@ -270,7 +271,8 @@ def _incident_row(
     inconsistencies = incident.inconsistencies
     first = inconsistencies[0]
     type_name = resource_type(first.address or "")
-    attributes = sorted({name for found in inconsistencies if (name := attribute_of(found.path))})
+    named = {attribute_of(found.path) for found in inconsistencies}
+    attributes = sorted(filter(None, named))
     about_action = "action_changed" in incident.symptoms or incident.turned_unknown > 1
     planned = run.planned_attributes.get(first.address or "")
     cause, evidence = diagnose(incident)

@@ -49,7 +49,7 @@ def _investigation(found: Investigation) -> Section:
         found.issues,
         gates={},
         # The heading names a problem better than its id would.
-        own_filters={name: value for name, value in found.filters.items() if name != "problem"},
+        more_filters={name: value for name, value in found.filters.items() if name != "problem"},
         report=found,
         lead=lead,
         began=found.began(lead.failure_id) if lead and lead.failure_id else None,

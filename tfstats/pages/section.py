@@ -48,7 +48,7 @@ def screen(
     *,
     gates: dict[str, str],
     markdown: str | None = None,
-    own_filters: dict[str, Any] | None = None,
+    more_filters: dict[str, str] | None = None,
     **facts: Any,
 ) -> Section:
     """A report's first screen, in the words of `templates/words/NAME.txt`, which gets the `facts`.
@@ -56,9 +56,9 @@ def screen(
     Args:
         gates: Each `--fail-on` gate that would trip, and why.
         markdown: The template of the report's Markdown, if it has one.
-        own_filters: Those that the report applies, besides the history's.
+        more_filters: Those that the report applies, besides the history's.
     """
-    filters, flaws = _filters(history, own_filters or {}), flaws_of(issues)
+    filters, flaws = _filters(history, more_filters or {}), flaws_of(issues)
     facts |= {"coverage": coverage, "filters": filters}
     said = templates.module(name, **facts)
     read = templates.module("coverage", coverage=coverage, flaws=flaws)
@@ -81,14 +81,11 @@ def screen(
     return Section(templates.render("screen.html", **facts), result)
 
 
-def _filters(history: History, of_report: dict[str, Any]) -> list[str]:
+def _filters(history: History, of_report: dict[str, str]) -> list[str]:
     """Each filter in words, such as `workspace prod/*`."""
-    named: list[tuple[str, Any]] = []
-    for step in (of_report, *narrowing_of(history).steps):
-        named += [(name, value) for name, value in step.items() if name != "where"]
-        named += step.get("where", {}).items()
+    named = [(name, [str(value)]) for name, value in of_report.items()]
+    for step in narrowing_of(history).steps:
+        named += step.options().items()
+        named += step.where.items()
     words = {"exclude": "excluding", "resource_type": "resource type"}
-    return [
-        f"{words.get(name, name)} {' or '.join(value) if isinstance(value, list) else value}"
-        for name, value in named
-    ]
+    return [f"{words.get(name, name)} {' or '.join(values)}" for name, values in named]

@@ -1,5 +1,6 @@
 """Show frames as sections of a page."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import NamedTuple
@@ -118,10 +119,14 @@ def problem_runs(
     newest: dict[str, list[Record]] = {problem: [] for problem in listed["problem_id"]}
     for run in records(runs.groupby("problem_id").head(_MOST_RUNS)):
         newest[run["problem_id"]].append(run)
+    tables = {
+        problem: _folded(_headings(_OF_RUN), rows, 3, totals.get(problem, 0))
+        for problem, rows in newest.items()
+    }
     html = templates.render(
         "problem_runs.html",
         problems=[_with_next_step(problem) for problem in records(listed)],
-        runs={p: _folded(_headings(_OF_RUN), newest[p], 3, totals.get(p, 0)) for p in newest},
+        runs=tables,
         most=most,
         title=title,
         left_out=len(problems) - len(listed),
@@ -152,14 +157,13 @@ def _flat(frame: pd.DataFrame | pd.Series) -> pd.DataFrame:
     table, index = pd.DataFrame(frame), frame.index
     if any(index.names) or isinstance(frame, pd.Series) or index.dtype.kind not in "iu":
         table = table.reset_index(allow_duplicates=True)
-    names = pd.Series(
-        [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n in table.columns],
-        dtype=object,
-    )
-    repeats = names.groupby(names).cumcount()
-    table.columns = [
-        f"{name} ({n + 1})" if n else name for name, n in zip(names, repeats, strict=True)
-    ]
+    seen: Counter[str] = Counter()
+    names = []
+    for label in table.columns:
+        name = " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    table.columns = names
     table.attrs = frame.attrs
     return table
 

@@ -169,7 +169,8 @@ SYMPTOMS = (
     ),
 )
 SYMPTOM_NAMES = sorted(
-    {symptom.name for symptom in SYMPTOMS} | {s.symptom for s in SENTENCES if s.symptom}
+    {symptom.name for symptom in SYMPTOMS}
+    | {sentence.symptom for sentence in SENTENCES if sentence.symptom}
 )
 
 

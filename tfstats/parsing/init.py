@@ -106,4 +106,5 @@ def _ref(query: str) -> str | None:
 
 def _safe_path(path: str) -> str:
     """The path, with `…` for each step that may be a token."""
-    return clean_url("/".join(s if _PLAIN_STEP.fullmatch(s) else _HIDDEN for s in path.split("/")))
+    steps = [step if _PLAIN_STEP.fullmatch(step) else _HIDDEN for step in path.split("/")]
+    return clean_url("/".join(steps))

@@ -126,7 +126,8 @@ class Reader:
     def on_json_planned(self, event: Match) -> None:
         change = Change(event["json_action"], self._scanner.line())
         notes = event.string[event.end() : self._scanner.end].partition("\n")[0]
-        change.reason, change.moved_from = reason_for(notes), moved_from(notes)
+        change.reason = reason_for(notes)
+        change.moved_from = moved_from(notes)
         self.tracker.plan_change(event["address"], change, "")
 
     def on_legacy_planned(self, event: Match) -> None:
@@ -281,7 +282,8 @@ class Reader:
             self.tracker.inconsistency(found)
 
     def on_logged_error(self, event: Match) -> None:
-        summary, line = event["vertex_summary"].strip(), self._scanner.line()
+        summary = event["vertex_summary"].strip()
+        line = self._scanner.line()
         address = event["vertex"].replace('\\"', '"').partition(" (")[0]
         if heading := _HEADING.match(summary):
             self.echoes.append(Inconsistency(events.HEADINGS[heading[0]], address, line=line))
@@ -306,12 +308,8 @@ class Reader:
 
     def _add_inconsistency(self, found: Inconsistency) -> None:
         run = self.tracker.current
-        if (
-            self._provisioner_quotes
-            and run
-            and run.errors
-            and "provisioner" in run.errors[-1].summary
-        ):
+        follows_provisioner = run and run.errors and "provisioner" in run.errors[-1].summary
+        if self._provisioner_quotes and follows_provisioner:
             self._provisioner_quotes -= 1  # a failed provisioner's error repeats its output
             return
         found.line = found.line or self._scanner.line()
@@ -438,7 +436,8 @@ class Reader:
             return
         self._note_sign()
         if found := deprecations.read_warning(heading, block):
-            found.line, found.folded = self._scanner.line(), deprecations.count_folded(text, start)
+            found.line = self._scanner.line()
+            found.folded = deprecations.count_folded(text, start)
             self.tracker.directory.warnings.append(found)
 
     # Modules

@@ -7,7 +7,8 @@ from tfstats.analysis.exposure import exposure_of
 from tfstats.analysis.onset import Onsets
 from tfstats.common.times import week_of
 from tfstats.history import History
-from tfstats.reports.troubles import Trouble, stories_in, stories_of_runs
+from tfstats.reports.trouble import Trouble
+from tfstats.reports.troubles import stories_in, stories_of_runs
 
 _MOST_IN_KEY = 3
 
@@ -35,7 +36,7 @@ def troubles_by_week(runs: pd.DataFrame, troubles: list[Trouble], onsets: Onsets
     for trouble in reversed(troubles):
         if trouble.runs and trouble.failure_id:
             names[trouble.failure_id] = templates.words("entries", "name", trouble)
-            failure_ids |= {run["run_id"]: trouble.failure_id for run in trouble.runs}
+            failure_ids |= {run.run_id: trouble.failure_id for run in trouble.runs}
     return _by_week(runs["time"], runs["run_id"].map(failure_ids).astype("str"), names, onsets)
 
 

@@ -12,7 +12,7 @@ from tfstats.analysis.known_issues import Match
 from tfstats.analysis.onset import Onsets
 from tfstats.history import History, arguments_of
 from tfstats.reports.remedies import Fault, remedy
-from tfstats.reports.troubles import Trouble
+from tfstats.reports.trouble import Trouble
 
 MOST_ONSETS = 60  # since each takes a moment to weigh
 _words = partial(templates.words, "entries")
@@ -50,7 +50,7 @@ class Entry:
             return self
         return replace(
             self,
-            known_issue="public" if known.issue.public else "team",
+            known_issue=known.issue.source,
             ticket=known.issue.ticket,
             owner=known.issue.owner,
             issue_url=known.issue.url,
@@ -100,38 +100,56 @@ def investigate_command(history: History, *options: str) -> str | None:
 
 
 def _entry(trouble: Trouble, onsets: Onsets | None, history: History) -> Entry:
-    run, failure_id = trouble.shown, trouble.failure_id
-    of_run = Entry(
+    failure_id = trouble.failure_id
+    if not failure_id or not trouble.runs:
+        return _cut_off_entry(trouble)
+    run = trouble.shown
+    is_one_fault = bool(trouble.story) or {each.failure_id for each in trouble.runs} == {failure_id}
+    found = onsets.finding(failure_id) if onsets and is_one_fault else None
+    if trouble.story:
+        fault = Fault(cause=trouble.story[0].cause, match=trouble.match, found=found)
+    else:
+        fault = Fault(run.reason, run.category, match=trouble.match, found=found)
+    if trouble.destroyed:
+        title = _words("destroyed_title", trouble.destroyed)
+        detail = _words("destroyed_detail", trouble, found)
+    else:
+        title = _words("title", trouble)
+        detail = _words("detail", trouble, found)
+    options = ("--problem", failure_id) if is_one_fault else ("--category", run.category)
+    entry = Entry(
         status=trouble.status,
-        title=_words("destroyed_title", trouble.destroyed) if trouble.destroyed else "",
+        title=title,
+        detail=detail,
+        remedy=_words("remedy", trouble, remedy(fault)),
         runs=len(trouble.runs),
         workspaces=trouble.workspaces,
         places=places_of(trouble.workspaces),
         hours=trouble.hours,
-        url=run["url"],
-        file=run["file"],
-        line=run["line"],
-    )
-    if not failure_id or not trouble.runs:
-        runs = len({resource["run_id"] for resource in trouble.destroyed})
-        detail, advice = _words("cut_off_detail", trouble), _words("cut_off_remedy")
-        return replace(of_run, runs=runs, detail=detail, remedy=advice)
-
-    is_one_fault = bool(trouble.story) or all(r["failure_id"] == failure_id for r in trouble.runs)
-    found = onsets.finding(failure_id) if onsets and is_one_fault else None
-    if trouble.story:
-        fault = Fault(cause=trouble.story[0]["cause"], match=trouble.match, found=found)
-    else:
-        fault = Fault(run["reason"], run["category"], match=trouble.match, found=found)
-    options = ("--problem", failure_id) if is_one_fault else ("--category", run["category"])
-    entry = replace(
-        of_run,
-        title=of_run.title or _words("title", trouble),
-        detail=_words("destroyed_detail" if trouble.destroyed else "detail", trouble, found),
-        remedy=_words("remedy", trouble, remedy(fault)),
         problem_id=failure_id if trouble.story else None,
         category=fault.category,
+        url=run.url,
+        file=run.file,
+        line=run.line,
         failure_id=failure_id,
         command=investigate_command(history, *options),
     )
     return entry.with_issue(fault.known)
+
+
+def _cut_off_entry(trouble: Trouble) -> Entry:
+    """The entry for what was left destroyed by runs that show no error."""
+    first = trouble.destroyed[0]
+    return Entry(
+        status=trouble.status,
+        title=_words("destroyed_title", trouble.destroyed),
+        detail=_words("cut_off_detail", trouble),
+        remedy=_words("cut_off_remedy"),
+        runs=len({resource.run_id for resource in trouble.destroyed}),
+        workspaces=trouble.workspaces,
+        places=places_of(trouble.workspaces),
+        hours=trouble.hours,
+        url=first.url,
+        file=first.file,
+        line=first.line,
+    )

@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from tfstats.analysis.coverage import coverage_of, require_runs
-from tfstats.analysis.differences import differences
+from tfstats.analysis.differences import as_table, differences
 from tfstats.analysis.episodes import COLUMNS, episodes_in
 from tfstats.analysis.exposure import exposure_of
 from tfstats.analysis.failures import OF_CAUSE, failed_runs, with_hours, without_likely_drafts
@@ -41,7 +41,8 @@ from tfstats.reports import entries
 from tfstats.reports.by_week import inconsistencies_by_week, troubles_by_week
 from tfstats.reports.explain import explain_incidents
 from tfstats.reports.module_notes import with_module_notes
-from tfstats.reports.troubles import Failed, Trouble, troubles_in
+from tfstats.reports.trouble import Trouble
+from tfstats.reports.troubles import Failed, troubles_in
 
 _GROUPINGS: dict[str | None, list[str]] = {
     "provider": ["provider", "provider_version"],
@@ -88,7 +89,8 @@ class Investigation:
             self._errors = matching_errors(history, self.filters)
             self.matching = _errors_alone(history, self._errors)
         else:
-            of_incidents = {name: v for name, v in self.filters.items() if name != "category"}
+            of_incidents = dict(self.filters)
+            of_incidents.pop("category", None)
             self.matching = filtered(history, **of_incidents)
         self._exposure = exposure_of(self.matching)
         self.total = total_of(episodes_in(self.matching))
@@ -211,10 +213,9 @@ class Investigation:
     def first_seen(self, trouble: Trouble) -> datetime | None:
         """When these workspaces first met a trouble, whatever `since` leaves out."""
         if trouble.story:
-            first: datetime | None = trouble.story[0]["first_seen"]
-            return first
+            return trouble.story[0].first_seen
         errors = errors_met(self._earlier)
-        is_like = errors["failure_id"].isin({run["failure_id"] for run in trouble.runs})
+        is_like = errors["failure_id"].isin({run.failure_id for run in trouble.runs})
         times = errors.loc[is_like, "time"].dropna()
         return times.min() if len(times) else None
 
@@ -244,7 +245,7 @@ class Investigation:
         unexplained = self.leads[self.leads["follows"].fillna("unclear") == "unclear"]
         seen = self._all_incidents
         seen = seen[seen["problem_id"].isin(unexplained["problem_id"])]
-        table = differences(self._earlier, seen, most=5).drop(columns=["moved", "commit"])
+        table = as_table(differences(self._earlier, seen, most=5))
         return self.leads[["problem_id", *KEY]].merge(table.astype({"problem_id": "str"}))
 
     @cached_property
@@ -263,18 +264,12 @@ class Investigation:
         if self.about == "errors":
             return self._runs_around_errors()
         applies = self._exposure.applies[self._exposure.applies["exposed"]]
-        commonest_first = [
-            rows[["run", "provider"]]
-            .join(applies["workspace"], on="run", how="inner")
-            .value_counts(["workspace", "provider"], dropna=False)
-            .reset_index()
-            for rows in (self._exposure.incidents, self._exposure.resources)
+        # The provider that has failed in a workspace comes before one that was only used there.
+        providers = [
+            _commonest_providers(self._exposure.incidents, applies),
+            _commonest_providers(self._exposure.resources, applies),
         ]
-        table = applies[["run_id", "workspace", "outcome", "affected"]]
-        table = table.join(look_up(table, pd.concat(commonest_first), ["workspace"], ["provider"]))
-        versions = look_up(table, self.history.providers, ["run_id", "provider"], ["version"])
-        table = table.assign(provider_version=versions["version"], started_at=applies["time"])
-        return table.assign(failing=table["workspace"].isin(self._failing))
+        return self._as_applies(applies, pd.concat(providers))
 
     def explain(self, incidents: pd.DataFrame) -> Record | None:
         """What `tfstats explain --json` says of the first of some incidents; None for none."""
@@ -297,12 +292,26 @@ class Investigation:
         affected = among(runs["run_id"], self._errors["run_id"])
         is_here = among(runs["workspace"], self._errors["workspace"])
         runs = runs.assign(affected=affected)[affected | (is_here & runs["changed_anything"])]
-        table = runs[["run_id", "workspace", "outcome", "affected"]]
-        table = table.join(look_up(table, self._errors, ["workspace"], ["provider"]))
-        versions = look_up(table, self.history.providers, ["run_id", "provider"], ["version"])
-        table = table.assign(provider_version=versions["version"], started_at=runs["time"])
+        table = self._as_applies(runs, self._errors)
         table.attrs["affected_by"] = "this failure"
-        return table.assign(failing=table["workspace"].isin(self._failing))
+        return table
+
+    def _as_applies(self, runs: pd.DataFrame, providers: pd.DataFrame) -> pd.DataFrame:
+        """Some rows of the timeline, with the version of their workspace's first of `providers`."""
+        table = runs[["run_id", "workspace", "outcome", "affected"]]
+        table = table.join(look_up(table, providers, ["workspace"], ["provider"]))
+        versions = look_up(table, self.history.providers, ["run_id", "provider"], ["version"])
+        return table.assign(
+            provider_version=versions["version"],
+            started_at=runs["time"],
+            failing=table["workspace"].isin(self._failing),
+        )
+
+
+def _commonest_providers(rows: pd.DataFrame, applies: pd.DataFrame) -> pd.DataFrame:
+    """Each `workspace` and `provider` in some rows of an exposure, the commonest first."""
+    rows = rows[["run", "provider"]].join(applies["workspace"], on="run", how="inner")
+    return rows.value_counts(["workspace", "provider"], dropna=False).reset_index()
 
 
 def _subject_of(filters: dict[str, str]) -> str:

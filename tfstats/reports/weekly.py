@@ -47,7 +47,8 @@ from tfstats.history import History, narrowing_of, only_runs, trusted_times, wit
 from tfstats.reports import entries
 from tfstats.reports.by_week import inconsistencies_by_week
 from tfstats.reports.module_notes import with_module_notes
-from tfstats.reports.troubles import Failed, Trouble, troubles_in
+from tfstats.reports.trouble import Trouble
+from tfstats.reports.troubles import Failed, troubles_in
 
 _WEEK = timedelta(weeks=1)
 _BASELINE = timedelta(weeks=4)
@@ -330,8 +331,9 @@ class Week:
     @cached_property
     def _tally(self) -> pd.DataFrame:
         applies = self._episodes.exposure.applies
-        before, now = self._in_baseline(applies["time"]), self._within(applies["time"])
-        return tally(self._episodes, before & applies["exposed"], now & applies["exposed"])
+        before = applies["exposed"] & self._in_baseline(applies["time"])
+        now = applies["exposed"] & self._within(applies["time"])
+        return tally(self._episodes, before, now)
 
     @cached_property
     def hidden(self) -> Signs:
@@ -343,7 +345,7 @@ class Week:
     def partial(self) -> bool:
         """Whether the week is not over, or the whole fleet's logs stop before its last day."""
         whole, steps = narrowing_of(self.history)
-        is_cut = any("until" in step for step in steps)
+        is_cut = any(step.until for step in steps)
         newest = newest_of(trusted_times(self.history if is_cut else whole))
         if not self.start or not newest:
             return False

@@ -120,14 +120,17 @@ def as_name(text: object) -> str:
 
 def _prose(sentence: str) -> Markup:
     """A sentence as HTML, in which `this` is code."""
-    parts = enumerate(safety.printable(sentence).split("`"))
-    return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else p for n, p in parts)
+    parts = safety.printable(sentence).split("`")
+    parts[1::2] = map(Markup("<code>{}</code>").format, parts[1::2])
+    return Markup().join(parts)
 
 
 def _markdown_prose(sentence: str) -> str:
     """A sentence as Markdown, in which `this` is code and nothing else is markup."""
-    parts = enumerate(sentence.split("`"))
-    return "".join(safety.markdown_code(p) if n % 2 else safety.markdown_text(p) for n, p in parts)
+    parts = sentence.split("`")
+    parts[::2] = map(safety.markdown_text, parts[::2])
+    parts[1::2] = map(safety.markdown_code, parts[1::2])
+    return "".join(parts)
 
 
 def _as_shown(value: object) -> object:

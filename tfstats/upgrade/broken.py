@@ -166,7 +166,6 @@ def as_table(workspaces: list[Broken]) -> pd.DataFrame:
         run, refused = broken.last, broken.refused
         # The run's first refusal may be another provider's.
         error = refused[0] if refused and run.reason == "rejected" else run
-        places = ("resource_type", "attribute", "config_file", "config_line")
         row = {
             "workspace": run.workspace,
             "summary": error.summary,
@@ -179,11 +178,20 @@ def as_table(workspaces: list[Broken]) -> pd.DataFrame:
             "rolled_back": broken.rolled_back,
             "blamed": broken.is_blamed,
             "version": run.version,
-            "refused": [{name: getattr(each, name) for name in places} for each in refused],
+            "refused": [_argument_and_place(each) for each in refused],
             "rivals": list(run.rivals),
         }
         rows.append(row)
     return pd.DataFrame(rows, columns=list(_DTYPES)).astype(_DTYPES)
+
+
+def _argument_and_place(error: Error) -> dict[str, object]:
+    return {
+        "resource_type": error.resource_type,
+        "attribute": error.attribute,
+        "config_file": error.config_file,
+        "config_line": error.config_line,
+    }
 
 
 def _streaks_among(
@@ -213,10 +221,10 @@ def _had_got_through(failed: list[FailedRun], passed_before: pd.DataFrame) -> bo
 
 def _fails_on_old_too(run: FailedRun, old: pd.DataFrame, outcomes: Outcomes) -> bool:
     # A plan that passes does not show that an apply would.
-    old = old[
-        (old["sequence"] == run.sequence) & (old["failed"] | old["is_apply"] | run.is_refusal)
-    ]
-    before, after = old["run_id"][old.index < run.position], old["run_id"][old.index > run.position]
+    is_telling = old["failed"] | old["is_apply"] | run.is_refusal
+    run_ids = old["run_id"][(old["sequence"] == run.sequence) & is_telling]
+    before = run_ids[run_ids.index < run.position]
+    after = run_ids[run_ids.index > run.position]
     neighbours = [*before.tail(1), *after.head(1)]
     faults = outcomes.faults
     return any(faults[run.run_id] <= faults.get(run_id, frozenset()) for run_id in neighbours)

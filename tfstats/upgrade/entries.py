@@ -151,17 +151,19 @@ def _failures(context: Context) -> Iterator[Entry]:
             continue
         run = tally.newest
         stuck = [each.workspace for each in failing[run.name]]
+        status = "risen" if tally.old_runs else "new"
         yield _about(
             run,
             context,
-            status="failing" if stuck else "risen" if tally.old_runs else "new",
+            status="failing" if stuck else status,
             detail=_words("counted", tally, stuck, facts.subject),
             remedy=_words(_advice_for(run, context, is_stuck=bool(stuck)), facts.subject),
             runs=len(tally.runs),
             workspaces=tuple(tally.workspaces),
         )
     for runs in uncounted.values():
-        names, has_version = tuple(dict.fromkeys(r.workspace for r in runs)), runs[-1].version
+        names = tuple(dict.fromkeys(run.workspace for run in runs))
+        has_version = runs[-1].version
         yield _about(
             runs[-1],
             context,

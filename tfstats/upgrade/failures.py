@@ -134,11 +134,10 @@ def outcomes_of(
     blamed = _blames(history, subject, runs, upgraded)
 
     others_fault = [run_id for run_id in upgraded if errors[run_id] and not blamed[run_id]]
-    only_set_aside = [
-        run_id
-        for run_id, found in blamed.items()
-        if found and all(error.failure_id in set_aside for error in found)
-    ]
+    only_set_aside = []
+    for run_id, found in blamed.items():
+        if found and all(error.failure_id in set_aside for error in found):
+            only_set_aside.append(run_id)
     is_excused = runs["run_id"].isin(others_fault + only_set_aside)
     counted = runs[~is_excused & ~runs["problem_id"].isin(set_aside)]
     failed_runs = as_records(counted[counted["failed"]], blamed)

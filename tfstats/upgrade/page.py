@@ -8,7 +8,13 @@ from tfstats import templates
 from tfstats.analysis.coverage import coverage_of
 from tfstats.analysis.failures import failures_in
 from tfstats.analysis.known_issues import KnownIssue, KnownIssuesPath, Match, read_known_issues
-from tfstats.analysis.problems import best_matches, dated_incidents, distinct_values, problems_of
+from tfstats.analysis.problems import (
+    KEY,
+    best_matches,
+    dated_incidents,
+    distinct_values,
+    problems_of,
+)
 from tfstats.analysis.rates import frequency
 from tfstats.analysis.workspaces import streaks_in
 from tfstats.changelogs import Sources
@@ -23,6 +29,7 @@ from tfstats.upgrade.review import review_of
 from tfstats.upgrade.runs import types_changed
 from tfstats.upgrade.subject import subject_in, where_used
 
+_OF_PROBLEM = ["problem_id", *KEY, "cause", "status", "runs"]
 _STATUS = pd.CategoricalDtype(["new", "risen", "unchanged", "gone", "untested"], ordered=True)
 
 
@@ -251,8 +258,7 @@ class Upgrade:
     def known_issues(self) -> pd.DataFrame:
         """The entries that may affect the new version, with what each is `about`."""
         rows = [
-            issue.to_dict()
-            | {"about": issue.subjects(), "known_issue": "public" if issue.public else "team"}
+            vars(issue) | {"about": issue.subjects(), "known_issue": issue.source}
             for issue in self._issues
         ]
         columns = ["about", "note", "known_issue", "ticket", "owner", "url", "fixed_in"]
@@ -261,28 +267,25 @@ class Upgrade:
     def to_dict(self) -> Record:
         """The content of `upgrade.json`."""
         by_version = frequency(self._history, ["provider", "provider_version"])
-        matches = self._matches
-        about = ["problem_id", "provider", "resource_type", "kind", "key_attribute", "cause"]
-        problems = [
-            {
-                **{key: row[key] for key in (*about, "status", "runs")},
-                "versions": row["provider_versions"],
-                "workspaces": row["workspace_names"],
-                "known_issue": (found := matches.get(row["problem_id"])) and found.to_dict(),
-            }
-            for row in records(self.problems)
-        ]
         return {
             **self.review.to_dict(),
             "simulated": bool(self._history.runs["simulated"].any()),
             "versions": records(self.on_either_version(by_version).sort_values("provider_version")),
             "workspaces": records(self.workspaces),
-            "problems": problems,
+            "problems": [self._problem_as_json(row) for row in records(self.problems)],
             "other_errors": records(self.other_errors),
             "tolerated": records(self.tolerated),
             "known_issues": [issue.to_dict() for issue in self._issues],
             "untried_resource_types": self.untried_resource_types,
             "canaries": records(self.canaries),
+        }
+
+    def _problem_as_json(self, row: Record) -> Record:
+        match = self._matches.get(row["problem_id"])
+        return {name: row[name] for name in _OF_PROBLEM} | {
+            "versions": row["provider_versions"],
+            "workspaces": row["workspace_names"],
+            "known_issue": match.to_dict() if match else None,
         }
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 import pandas as pd
@@ -162,13 +162,12 @@ def _may_hide_more(change: Change, other: Change) -> bool:
     return change.known_values != other.known_values
 
 
-def plans_of(
-    history: History, run_ids: pd.Series, actions: Collection[str] | None = None
-) -> list[Plan]:
-    """The plans of some runs, in that order. With `actions`, each has only such changes."""
+def plans_of(history: History, run_ids: pd.Series) -> list[Plan]:
+    """The plans of some runs, in that order."""
     columns = [field.name for field in fields(Plan) if field.name not in ("changes", "errors")]
     runs = run_ids.to_frame("run_id").merge(history.runs[columns])
-    changes, errors = _changes_by_run(history, run_ids, actions), errors_by_run(history, run_ids)
+    changes = _changes_by_run(history, run_ids)
+    errors = errors_by_run(history, run_ids)
     return [
         Plan(**run, changes=tuple(changes[run["run_id"]]), errors=tuple(errors[run["run_id"]]))
         for run in records(runs)
@@ -199,17 +198,13 @@ def errors_by_run(history: History, run_ids: pd.Series) -> dict[str, list[Error]
     return found
 
 
-def _changes_by_run(
-    history: History, run_ids: pd.Series, actions: Collection[str] | None
-) -> dict[str, list[Change]]:
+def _changes_by_run(history: History, run_ids: pd.Series) -> dict[str, list[Change]]:
     found: dict[str, list[Change]] = defaultdict(list)
-    changes = history.changes[history.changes["action"].isin(actions or RESOURCE_ACTIONS)]
+    changes = history.changes[history.changes["action"].isin(RESOURCE_ACTIONS)]
     changes = changes[among(changes["run_id"], run_ids)]
     for row in records(changes[["run_id", *(field.name for field in fields(Change))]]):
         row["attributes"] = row["attributes"] or ()
         found[row.pop("run_id")].append(Change(**row))
-    if actions:
-        return found
     for row in records(history.side_changes[among(history.side_changes["run_id"], run_ids)]):
         is_resource = row["kind"] in ("deposed", "deferred")
         change = Change(

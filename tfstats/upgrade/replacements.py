@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from tfstats.common.frames import among
-from tfstats.history import History
+from tfstats.history import History, with_tables
 from tfstats.upgrade.blame import Blame, Harm, suspects_of
 from tfstats.upgrade.broken import PERSISTENT
 from tfstats.upgrade.plans import Change, Plan, compare, plans_of
@@ -116,11 +116,7 @@ def replacements(history: History, subject: Subject, runs: pd.DataFrame) -> list
         )
         if not blame.clears(subject) and not replacement.is_ordinary:
             found.append(replacement)
-    # A saved plan's apply names no keys, and so is met a second time.
-    once = {
-        (each.seen.attempt.plan.workspace, each.seen.change.address): each for each in found[::-1]
-    }
-    found = _with_others_waiting(list(once.values())[::-1])
+    found = _with_others_waiting(_once_each(found))
     return sorted(found, key=lambda each: (not each.is_blamed, each.seen.attempt.plan.workspace))
 
 
@@ -129,9 +125,18 @@ def as_table(found: list[Replacement]) -> pd.DataFrame:
     rows = []
     for replacement in found:
         change, plan = replacement.seen.change, replacement.seen.attempt.plan
-        about = (plan.workspace, change.address, change.action, change.attributes)
-        where = (plan.file, change.line, plan.url)
-        rows.append((*about, *where, replacement.seen.was_applied, replacement.is_blamed))
+        row = {
+            "workspace": plan.workspace,
+            "address": change.address,
+            "action": change.action,
+            "attributes": change.attributes,
+            "file": plan.file,
+            "line": change.line,
+            "url": plan.url,
+            "applied": replacement.seen.was_applied,
+            "blamed": replacement.is_blamed,
+        }
+        rows.append(row)
     return pd.DataFrame(rows, columns=list(_DTYPES)).astype(_DTYPES)
 
 
@@ -141,10 +146,11 @@ def _attempts(history: History, runs: pd.DataFrame) -> list[list[Attempt]]:
     has_upgraded = runs["upgraded"].groupby(runs["workspace"], dropna=False).cummax()
     is_older = runs["is_apply"] & runs["passed_whole"] & ~has_upgraded
     runs = runs[(runs["side"].notna() | is_older) & (runs["command"] != "destroy")]
-    destructive = history.changes["run_id"][history.changes["action"].isin(_ACTIONS)]
-    places = runs["workspace"][among(runs["run_id"], destructive)].dropna()
+    destructive = history.changes[history.changes["action"].isin(_ACTIONS)]
+    places = runs["workspace"][among(runs["run_id"], destructive["run_id"])].dropna()
     runs = runs[among(runs["workspace"], places)]
-    plans = plans_of(history, runs["run_id"], _ACTIONS)
+    tables = {"changes": destructive, "side_changes": history.side_changes[:0]}
+    plans = plans_of(with_tables(history, tables), runs["run_id"])
     by_workspace = defaultdict(list)
     for plan, *facts in zip(plans, runs["version"], runs["side"], runs["upgraded"], strict=True):
         changes = [_as_meant(change, plan) for change in plan.changes if not change.is_asked_for]
@@ -252,6 +258,14 @@ def _made_on_old(by_workspace: list[list[Attempt]]) -> dict[object, list[Change]
 def _times_like(change: Change, others: list[Change]) -> int:
     keys = set(change.forced_by)
     return sum(not other.forced_by or keys <= set(other.forced_by) for other in others)
+
+
+def _once_each(found: list[Replacement]) -> list[Replacement]:
+    """The first for each resource. A saved plan's apply names no keys, so is met a second time."""
+    first: dict[object, Replacement] = {}
+    for each in found:
+        first.setdefault((each.seen.attempt.plan.workspace, each.seen.change.address), each)
+    return list(first.values())
 
 
 def _with_others_waiting(found: list[Replacement]) -> list[Replacement]:

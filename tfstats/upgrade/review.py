@@ -46,10 +46,12 @@ class UpgradeReview:
     def to_dict(self) -> Record:
         """The review as JSON can hold it."""
         values = {item.name: getattr(self, item.name) for item in fields(self)}
-        frames = {name: records(v) for name, v in values.items() if isinstance(v, pd.DataFrame)}
+        for name, value in values.items():
+            if isinstance(value, pd.DataFrame):
+                values[name] = records(value)
         effect = asdict(self.effect) | {"rise": self.effect.rise}
         effect = {name: None if pd.isna(value) else value for name, value in effect.items()}
-        return values | frames | {"effect": effect}
+        return values | {"effect": effect}
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,9 @@ def review_of(
     subject, runs, effect = facts.subject, facts.runs, facts.rates.effect.comparison
     notes = _release_notes(facts, changelog)
     findings = findings_of(facts, tolerance, notes.gap)
-    decided, found, rollout = verdict.decide(findings), findings.by_name(), rollout_of(facts)
+    decided = verdict.decide(findings)
+    found = findings.by_name()
+    rollout = rollout_of(facts)
     more = None
     if verdict.lacks_only_applies(findings, decided.reasons):
         more = verdict.more_applies(effect, tolerance)

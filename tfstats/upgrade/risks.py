@@ -54,7 +54,8 @@ def at_risk(facts: Facts, notes: pd.DataFrame) -> pd.DataFrame:
     """One row for each workspace that has yet to get through, and reason to doubt that it will."""
     breaking = records(notes[notes["kind"] == "breaking"])
     in_drafts = list(_refused_in_drafts(facts))
-    refused = {(e.resource_type, e.attribute) for each in facts.broken for e in each.refused}
+    errors = [error for broken in facts.broken for error in broken.refused]
+    refused = {(error.resource_type, error.attribute) for error in errors}
     refused |= {risk.argument for risk in in_drafts}
     risks = list(_from_warnings(facts, breaking, refused))
     warned = {(risk.workspace, risk.argument) for risk in risks}

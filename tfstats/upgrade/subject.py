@@ -55,7 +55,9 @@ class Subject:
 
 def kind_of(name: str) -> str:
     """`provider`, `engine` or `module`."""
-    return ENGINE if name == ENGINE else "module" if name.startswith("module.") else "provider"
+    if name == ENGINE:
+        return ENGINE
+    return "module" if name.startswith("module.") else "provider"
 
 
 @once_per_history
@@ -99,7 +101,9 @@ def subject_in(history: History, name: str, old: str, new: str) -> Subject:
     def on_side(prefix: str, other: str) -> list[str]:
         # Between `5` and `5.40`, the longer takes 5.40.1.
         fitting = [version for version in versions if has_prefix(version, prefix)]
-        return [v for v in fitting if len(prefix) > len(other) or not has_prefix(v, other)]
+        if len(prefix) > len(other):
+            return fitting
+        return [version for version in fitting if not has_prefix(version, other)]
 
     if not on_side(old, new):
         have = list_in_words(versions, 30)
@@ -142,4 +146,7 @@ def _engine_prefix(text: str, versions: list[str], usual: str) -> str:
     if parts and parts[1]:
         return f"{parts[1]} {as_prefix(parts[2])}" if parts[2] else parts[1]
     prefixes = [f"{engine} {as_prefix(text)}" for engine in (usual, *ENGINE_NAMES)]
-    return next((p for p in prefixes if any(has_prefix(v, p) for v in versions)), prefixes[0])
+    for prefix in prefixes:
+        if any(has_prefix(version, prefix) for version in versions):
+            return prefix
+    return prefixes[0]

@@ -44,8 +44,11 @@ def section_times(passage: Passage) -> dict[int, str]:
     """The time in each of GitLab's section markers, by its line's number."""
     if "section_" not in passage.text[:_FIRST_LINES] + passage.text[-_FIRST_LINES:]:
         return {}
-    markers = ((number, _SECTION_TIME.search(line)) for number, line in passage.lines())
-    return {n: str(datetime.fromtimestamp(int(marker[1]), UTC)) for n, marker in markers if marker}
+    times = {}
+    for number, line in passage.lines():
+        if marker := _SECTION_TIME.search(line):
+            times[number] = str(datetime.fromtimestamp(int(marker[1]), UTC))
+    return times
 
 
 def strip_spelt_colours(text: str) -> str:

@@ -125,9 +125,8 @@ def _peel(passage: Passage, prefix: str, clock: Clock, *, trusted: bool) -> Pass
 
 def _learn_pattern(text: str, prefix: str, start: int) -> str | None:
     """A pattern for `prefix` that the lines around it bear out, or None."""
-    before = text[max(start - 5000, 0) : start].split("\n")[1:]
-    after = text[start : start + 5000].split("\n")[1:]
-    before, after = ([line for line in lines if line.strip()] for lines in (before, after))
+    before = _filled_lines(text[max(start - 5000, 0) : start])
+    after = _filled_lines(text[start : start + 5000])
     around = before + after[:-1]
     signs_only = not prefix.strip(" +-")  # a diff's marks, or merely a list's bullets
     if len(around) > 3 and (signs_only or re.search(r"[^\w\s./-]", prefix)):
@@ -139,6 +138,11 @@ def _learn_pattern(text: str, prefix: str, start: int) -> str | None:
         return None
     strict = _generalise(prefix, loose=False)
     return strict if any(re.match(strict, line) for line in before[-1:] + after[:1]) else None
+
+
+def _filled_lines(text: str) -> list[str]:
+    """The lines that are not blank, less the first, which may be only part of one."""
+    return [line for line in text.split("\n")[1:] if line.strip()]
 
 
 def _generalise(prefix: str, *, loose: bool) -> str:

@@ -109,7 +109,8 @@ def _console_text(record: dict[str, Any]) -> str:
     message, diagnostic = str(record["@message"]), record.get("diagnostic")
     is_for_console = str(record.get("@module")).endswith(".ui") or "type" in record or diagnostic
     if not is_for_console:
-        level, module = str(record.get("@level")).upper(), record.get("@module")
+        level = str(record.get("@level")).upper()
+        module = record.get("@module")
         plugin = record.get("path") or record.get("plugin") or ""
         return f"[{level}] {module}: {message} {plugin}" if module else f"[{level}] {message}"
     if not isinstance(diagnostic, dict):
@@ -151,7 +152,8 @@ def _changed_outputs(outputs: object) -> str:
 
 def _source_lines(diagnostic: dict[str, Any]) -> str:
     """The lines in which the console locates a diagnostic and quotes the configuration."""
-    file, code = _member(diagnostic, "range", "filename"), _member(diagnostic, "snippet", "code")
+    file = _member(diagnostic, "range", "filename")
+    code = _member(diagnostic, "snippet", "code")
     if not (file or code):
         return ""
     line = _member(diagnostic, "range", "start", "line") or 1

@@ -134,7 +134,8 @@ def _errors_in(log: History) -> list[Record]:
 
 def _error(row: Record, index: LogIndex, issues: list[KnownIssue], past: Past | None) -> OtherError:
     fared = past.of_error(row["failure_id"]) if past else NO_PAST
-    fault = Fault(row["reason"], row["category"], match=match_error(issues, row), found=fared.found)
+    known = match_error(issues, row["failure_id"], row["provider_version"], row["engine_version"])
+    fault = Fault(row["reason"], row["category"], match=known, found=fared.found)
     return OtherError(
         **_picked(row, _OF_ERROR),
         remedy=remedy(fault),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tfstats.analysis.failures import KNOCK_ONS
 from tfstats.analysis.timeline import timeline
-from tfstats.common.frames import among, records
+from tfstats.common.frames import among, records, values_in
 from tfstats.history import History
 from tfstats.upgrade.plans import DESTRUCTIVE, OUTAGES, Change, Plan, compare, plans_of
 from tfstats.upgrade.subject import are_different, versions_used
@@ -117,30 +117,30 @@ def pasts_of(history: History) -> dict[str | None, Past]:
     runs = runs[runs["workspace"].notna() & (runs["command"] != "test")]
     runs = runs.sort_values("time", na_position="first", kind="stable")
     main = runs[runs["is_main"]]
-    is_later = ~runs["is_main"][::-1].groupby(runs["workspace"]).cummax()[::-1]
-    chosen = {
-        "newest": main.groupby("workspace").tail(1),
-        "applied": main[main["is_apply"]].groupby("workspace").tail(1),
-        "doubtful": runs[is_later].groupby("workspace").tail(_MOST_DOUBTFUL),
-    }
-    run_ids = pd.concat(chosen.values())["run_id"].drop_duplicates()
+    has_main_to_come = runs["is_main"][::-1].groupby(runs["workspace"]).cummax()[::-1]
+    newest = main.groupby("workspace").tail(1)
+    applied = main[main["is_apply"]].groupby("workspace").tail(1)
+    doubtful = runs[~has_main_to_come].groupby("workspace").tail(_MOST_DOUBTFUL)
+    run_ids = pd.concat([newest, applied, doubtful])["run_id"].drop_duplicates()
     by_id = {each.plan.run_id: each for each in versioned_plans(history, run_ids)}
-    found: dict[str, dict[str, list[Versioned]]] = {name: defaultdict(list) for name in chosen}
-    for name, rows in chosen.items():
-        for workspace, run_id in zip(rows["workspace"], rows["run_id"], strict=True):
-            found[name][workspace].append(by_id[run_id])
-    versions = _by_key(
-        main[["run_id", "workspace"]].merge(versions_used(history).dropna()), "workspace"
-    )
+
+    newest_in = {name: by_id[run] for name, run in values_in(newest, "workspace", "run_id")}
+    applied_in = {name: by_id[run] for name, run in values_in(applied, "workspace", "run_id")}
+    doubtful_in = defaultdict(list)
+    for name, run in values_in(doubtful, "workspace", "run_id"):
+        doubtful_in[name].append(by_id[run])
+    used = main[["run_id", "workspace"]].merge(versions_used(history).dropna())
+    versions_in = _by_key(used, "workspace")
+    sequences = runs.groupby("workspace", as_index=False).agg(count=("sequence", "nunique"))
     return {
-        str(workspace): Past(
-            newest=next(iter(found["newest"][str(workspace)]), None),
-            applied=next(iter(found["applied"][str(workspace)]), None),
-            doubtful=found["doubtful"][str(workspace)],
-            versions=versions[str(workspace)],
-            is_in_order=sequences == 1,
+        name: Past(
+            newest=newest_in.get(name),
+            applied=applied_in.get(name),
+            doubtful=doubtful_in[name],
+            versions=versions_in[name],
+            is_in_order=count == 1,
         )
-        for workspace, sequences in runs.groupby("workspace")["sequence"].nunique().items()
+        for name, count in values_in(sequences, "workspace", "count")
     }
 
 
