@@ -15,7 +15,7 @@ from logbook import HISTORIES, recorded, write
 
 import tfstats
 from data import make_sample
-from tfstats import schema
+from tfstats import pages, schema
 from tfstats.analysis.known_issues import read_known_issues
 from tfstats.common import resources
 from tfstats.common.causes import CAUSES
@@ -147,10 +147,34 @@ def test_every_column_of_an_upgrades_frame_is_documented(frame, sample):
     assert undocumented(getattr(review, frame), row) == []
 
 
+def test_every_column_of_release_notes_is_documented():
+    notes = tfstats.release_notes(ROOT / "tests/released/changelog.md", "aws")
+    assert undocumented(notes, text_of("docs/release-notes.md")) == []
+
+
 def test_every_column_of_a_pull_requests_review_is_documented():
     case = HISTORIES / "pull-requests/bad-one-apply"
     review = tfstats.review_plans(tfstats.load(case / "plans"), base=tfstats.load(case / "base"))
     assert undocumented(review, section_on("review_plans")) == []
+
+
+def test_every_frame_of_a_report_has_its_documented_columns(sample):
+    reports = {
+        "Week": pages.Week(sample),
+        "Investigation": pages.Investigation(sample),
+        "Upgrade": pages.Upgrade(sample, "aws", "5", "6"),
+    }
+    rows = re.findall(r"^\| (`[A-Z]\w+\..*?) \| (.*) \|$", text_of("docs/notebooks.md"), re.M)
+    assert len(rows) > 20
+    for frames, listed in rows:
+        columns = set(re.findall(r"`(\w+)`", listed))
+        for table in re.findall(r"^\[(\w+)\]", listed):
+            is_loaded = table in schema.TABLES
+            columns.update(getattr(sample, table) if is_loaded else getattr(tfstats, table)(sample))
+        if "less the stories" in listed:
+            columns -= {"story", "fails_with"}
+        for frame in re.findall(r"`(.*?)`", frames):
+            assert columns - set(eval(frame, reports | {"n": 4})) == set(), frame
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
