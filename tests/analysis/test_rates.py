@@ -1,5 +1,7 @@
 """`tfstats.frequency`, and what enters it."""
 
+import pickle
+
 import pytest
 from logbook import (
     COMPLETE,
@@ -95,6 +97,21 @@ def test_frequency_by_a_column_of_the_users_own(tmp_path):
     history.runs["weekday"] = history.runs["started_at"].dt.day_name()
     table = tfstats.frequency(history, ["weekday", "month"])
     assert rows(table, "weekday", "month", "affected")[0] == ("Monday", "2026-03", 1)
+
+
+@pytest.mark.parametrize("name", ["address", "time", "failed", "sequence"])
+def test_a_users_column_may_have_the_name_of_a_working_one(tmp_path, name):
+    write_days(tmp_path, "a", [FAIL, PASS, PASS])
+    history = tfstats.load(tmp_path)
+    history.runs[name] = "mine"
+    assert rows(tfstats.frequency(history, name), name, "affected", "applies") == [("mine", 1, 3)]
+
+
+def test_a_history_that_has_been_used_can_be_pickled(tmp_path):
+    write_days(tmp_path, "a", [FAIL, PASS, PASS])
+    history = tfstats.load(tmp_path)
+    table = tfstats.frequency(history)
+    assert tfstats.frequency(pickle.loads(pickle.dumps(history))).equals(table)
 
 
 def test_an_edit_to_a_table_reaches_the_next_result(tmp_path):

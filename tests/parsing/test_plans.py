@@ -89,6 +89,31 @@ def test_a_replacement_names_what_forces_it_and_no_key(read):
     assert rows(read(REPLACEMENT).changes, "attributes") == [(FORCING,)]
 
 
+def keys_in(read, *lines):
+    diff = "".join(f"      {line}\n" for line in lines)
+    heading = REPLACEMENT[: REPLACEMENT.index("      ~ note")]
+    text = f"{heading}{diff}    }}\n\nPlan: 1 to add, 0 to change, 1 to destroy.\n"
+    [(keys,)] = rows(read(text).changes, "keys")
+    return keys
+
+
+@pytest.mark.parametrize("opening", ["<<-EOT", "<<~EOT"])  # 0.12 prints the second
+@pytest.mark.parametrize("first_line", ["#!/bin/sh", "EOT"])  # a script may end its own heredoc
+def test_no_line_of_a_heredoc_becomes_a_key(read, opening, first_line):
+    lines = [f"      {first_line}", "    + aHVudGVyMg==", "    - hunter = 1", "  EOT"]
+    assert keys_in(read, f"~ user_data = {opening}", *lines, "~ id = 1") == ("id", "user_data")
+
+
+def test_json_in_a_list_is_one_value(read):
+    lines = ["    ~ jsonencode(", "        ~ {", "            ~ hunter = 1 -> 2", "          }"]
+    assert keys_in(read, "~ documents = [", *lines, "      ),", "  ]") == ("documents",)
+
+
+@pytest.mark.parametrize("comment", ["", " # forces replacement"])
+def test_a_block_with_a_change_inside_is_no_key_itself(read, comment):
+    assert keys_in(read, "~ disk {" + comment, "    ~ size = 1 -> 2", "  }") == ("disk.size",)
+
+
 @pytest.mark.parametrize(
     ("name", "forcing"), [("neg-deposed", {("triggers",)}), ("neg-clean-plan", set())]
 )

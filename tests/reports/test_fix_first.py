@@ -151,6 +151,14 @@ def test_a_teams_open_failure_lasts_until_the_fleets_newest_log(tmp_path):
     assert Week(tfstats.load(tmp_path).narrow(where={"team": "a"})).hours_lost == 72
 
 
+def test_the_hours_of_past_weeks_add_up_to_the_whole(tmp_path):
+    write(tmp_path, "1.log", FAIL, workspace="a", started_at="2026-03-03T00:00Z")
+    write(tmp_path, "2.log", PASS, workspace="a", started_at="2026-03-11T00:00Z")
+    history = tfstats.load(tmp_path)
+    hours = [Week(history, week).hours_lost for week in ("2026-W10", "2026-W11", "all")]
+    assert hours == [6 * 24, 2 * 24, 8 * 24]
+
+
 def test_a_planned_deletion_is_not_left_destroyed(tmp_path):
     deleting = init() + plan("aws_db.main", verb="will be destroyed") + GONE
     write_days(tmp_path, "prod", [deleting + OTHER_ERROR.partition("destroy.\n")[2]])

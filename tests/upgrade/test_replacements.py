@@ -33,6 +33,7 @@ CLEAN = init(NEW) + NO_CHANGES
         ([WOULD, PASS, WOULD, WOULD], "worse", True),  # the old version never wants it
         ([WOULD, CLEAN], "no_worse", False),  # the configuration was fixed
         ([WOULD, WOULD_ON_OLD], "no_worse", False),
+        ([WOULD, init() + replacing(attribute="zone")], "not_enough_evidence", True),  # another key
         ([WOULD_ON_OLD, WOULD], "no_worse", False),  # drift
         ([*[DID_ON_OLD] * 3, DID], "no_worse", False),  # in every run
         ([DID_ON_OLD, *[init() + NO_CHANGES] * 9, DID], "no_worse", False),  # whatever lies between

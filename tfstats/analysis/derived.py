@@ -11,14 +11,15 @@ T = TypeVar("T")
 
 def once_per_history(derive: Callable[[History], T]) -> Callable[[History], T]:
     """`derive`, which keeps its result until the user edits one of the history's tables."""
+    name = f"{derive.__module__}.{derive.__name__}"  # text, so that a history can be pickled
 
     @wraps(derive)
     def kept_or_derived(history: History) -> T:
         snapshot = snapshot_of(history)
         kept: dict[str, T] = vars(snapshot)["_derived"]
-        if derive.__name__ not in kept:
-            kept[derive.__name__] = derive(snapshot)
-        return kept[derive.__name__]
+        if name not in kept:
+            kept[name] = derive(snapshot)
+        return kept[name]
 
     return kept_or_derived
 

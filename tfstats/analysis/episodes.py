@@ -132,8 +132,9 @@ def episodes_of(exposure: Exposure, incidents: pd.DataFrame) -> Episodes:
         ongoing, now = ongoing_in[sequence], failing.get(run, {})
         if not ongoing and not now:
             continue
-        begins[run] = not now.keys() <= ongoing.keys()
-        independent[run] = begins[run] or not ongoing
+        has_new_problem = bool(now.keys() - ongoing.keys())
+        begins[run] = has_new_problem
+        independent[run] = has_new_problem or not ongoing
         for problem in ongoing.keys() - now.keys():
             if passed_whole or ongoing[problem].addresses <= finished[run_id]:
                 ongoing.pop(problem).cleared_by = run

@@ -111,16 +111,20 @@ def rates(
     if fold_actions:
         failures = _with_actions_folded(failures)
 
-    groups = ["_all", *keys]
+    groups = ["_all", *keys]  # a constant, so that there is always something to group by
     shared = [key for key in groups if key not in _OF_FAILURE]
     table = _exposed(resources.merge(of_run, on="run"), failures, shared)
 
-    hits = failures.merge(of_run, on="run")
+    # A user's own label may be called `address` too.
+    hits = failures.rename(columns={"address": "_address"}).merge(of_run, on="run")
     if groups != shared:
         seen_together = [key for key in groups if key in ("_all", *_OF_TYPE, *_OF_FAILURE)]
-        table = table.merge(hits[seen_together].drop_duplicates())
+        common = [key for key in seen_together if key in shared]
+        table = table.merge(hits[seen_together].drop_duplicates(), on=common)
     table = table.merge(_affected(hits, groups), on=groups, how="left")
-    table = _with_rates(table if keys or len(table) else table.reindex([0]), episodes.tries)
+    if not keys:  # a total has its one row even where nothing was applied
+        table = table.reindex([0])
+    table = _with_rates(table, episodes.tries)
     for key in {"provider_version", "engine_version"}.intersection(keys):
         table[key] = as_versions(table[key])
     return table[[*asked, *MEASURES, *implied]].sort_values(keys, ignore_index=True)
@@ -171,7 +175,9 @@ def _exposed(resources: pd.DataFrame, failures: pd.DataFrame, keys: list[str]) -
             lambda names: " ".join(sorted(names))
         )
     pairs["_types"] = types
-    resources = resources.merge(pairs[["_types", "resource_type"]].drop_duplicates())
+    resources = resources.merge(
+        pairs[["_types", "resource_type"]].drop_duplicates(), on="resource_type"
+    )
     others = ["_types", *(key for key in keys if key not in of_type)]
     table = resources.groupby(others, dropna=False, as_index=False).agg(**counts)
     return table.merge(pairs[["_types", *of_type]].drop_duplicates()).drop(columns="_types")
@@ -185,7 +191,7 @@ def _affected(hits: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
     """
     length = hits.groupby([*groups, "_attempt"], dropna=False)["run"].transform("nunique")
     hits = hits.assign(
-        _is_incident=~hits.duplicated([*groups, "run", "address"]),
+        _is_incident=~hits.duplicated([*groups, "run", "_address"]),
         _final_plan=hits["run"].where(hits["kind"] == "final_plan"),
         _length=length.mask(hits.duplicated([*groups, "run"])),
     )

@@ -170,23 +170,30 @@ def _in_order(runs: pd.DataFrame, *, trust_names: bool) -> pd.DataFrame:
 
     A workspace's dated runs are one sequence. Undated runs are in no known order, unless they share
     a file, or `trust_names` and their files are numbered: build 9 comes before build 10.
+
+    Runs that no time orders go by their files' names, but a plan goes just before its own apply.
     """
     files_at_once = runs.groupby(["workspace", "time"], dropna=False)["file"].transform("nunique")
-    tied = runs.loc[files_at_once > 1, "file"]
-    padded = tied.str.replace(r"(\d+)", r"000000000000\1", regex=True)
-    names = padded.str.replace(r"0*(\d{12})", r"\1", regex=True)
+    tied_files = runs.loc[files_at_once > 1, "file"]
     series = runs["file"].where(runs["time"].isna(), "")
     if trust_names and runs["time"].isna().any():
         undated = runs[runs["time"].isna()].groupby("workspace", dropna=False)["file"]
         series.update(undated.transform(_up_to_numbers))
-    runs = runs.assign(series=series, name=names, step=1)
-    own_applies = _applies_of_plans(runs.loc[tied.index])
-    runs.loc[own_applies.index, ["series", "name"]] = own_applies[["series", "name"]]
-    runs.loc[own_applies.index, "step"] = 0
+    runs = runs.assign(series=series, name=_with_numbers_padded(tied_files), step=1)
+    apply_by_plan = _applies_of_plans(runs.loc[tied_files.index])
+    paired_plans = apply_by_plan.index
+    runs.loc[paired_plans, ["series", "name"]] = apply_by_plan[["series", "name"]]
+    runs.loc[paired_plans, "step"] = 0
     order = ["workspace", "time", "series", "name", "step", "line"]
     runs = runs.sort_values(order, ignore_index=True)
     sequence = runs.groupby(["workspace", runs["time"].isna(), "series"], dropna=False).ngroup()
     return runs.drop(columns=["series", "name", "step"]).assign(sequence=sequence)
+
+
+def _with_numbers_padded(files: pd.Series) -> pd.Series:
+    """Names whose numbers all have twelve digits or more, so that 9 sorts before 10."""
+    padded = files.str.replace(r"(\d+)", r"000000000000\1", regex=True)
+    return padded.str.replace(r"0*(\d{12})", r"\1", regex=True)
 
 
 def _applies_of_plans(tied: pd.DataFrame) -> pd.DataFrame:

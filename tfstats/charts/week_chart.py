@@ -88,9 +88,10 @@ def _stacked(table: pd.DataFrame, ax: Axes | None, title: str) -> Axes:
     ax.text(len(below) - 1, below[-1], f"{below[-1]:,.0f}", ha="center", va="bottom", weight="bold")
     ax.set_ylim(0, below.max() * 1.15)
     ax.locator_params(axis="y", integer=True)
+    first_problems = list_in_words(map(style.label, problems.index), 3)
     description = (
-        f"{below[-1]:,.0f} in the week of {_day(counts.index[-1])}, and {below.sum():,.0f} in "
-        f"{count(len(below), 'week')}, on {list_in_words(map(style.label, problems.index), 3)}."
+        f"{below[-1]:,.0f} in the week of {_day(counts.index[-1])}, and {below.sum():,.0f} since "
+        f"{_day(dated['week'].min())}, on {first_problems}."
     )
     size = (style.WIDE, 1.6)
     return style.finish(ax, title, description, size, notes=notes, key=key, left=0.35, tick_lines=1)
@@ -106,7 +107,7 @@ def _say_none(ax: Axes, title: str, names: pd.Index, notes: list[str], applies: 
     if names.empty:
         return style.say(ax, title, "no apply that changed a resource has a date.")
     extent = f"of {count(applies, 'apply')} failed" if applies else "so far"
-    sentence = f"none {extent}, in {count(len(names), 'week')} of logs."
+    sentence = f"none {extent}, in {count(len(names), 'week')} with changes."
     return style.say(ax, title, " ".join([sentence, *notes]))
 
 

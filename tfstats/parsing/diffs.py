@@ -13,11 +13,16 @@ from tfstats.common.addresses import QUOTED
 from tfstats.common.safety import safe_key
 from tfstats.parsing.records import ChangedKeys
 
-_UNKNOWN = "(known after apply)"
+_UNKNOWN = ("known after apply)", "known after apply),")
 _SIGNED_OR_CLOSING = re.compile(
     rf"""
-    \n (?P<margin> [ \t]*+ [-+~!] [ \t]++ | [ \t]++ (?= [}}\])] \ ->\ ) )
-    (?: (?P<name> [A-Za-z_][\w-]*+ | {QUOTED} ) \ *+ (?: = | \{{ | \( | " ) | )
+    \n (?P<margin>
+        [ \t]*+ [-+~!] [ \t]++              # a sign, before what changes
+      | [ \t]++ (?= [}}\])] \ ->\  )        # or none, before a bracket that closes with an arrow
+    )
+    (?: (?! jsonencode\( ) (?P<name> [A-Za-z_][\w-]*+ | {QUOTED} ) (?= \ *+ [={{("] )
+      |                                     # a list's element has no name
+    )
     (?P<rest> .*+ )
     """,
     re.VERBOSE,
@@ -26,7 +31,6 @@ _KNOWN_VALUE = re.compile(
     r"""(?mx) ^ [ \t]*+ [-+~!] [ ]
     (?! .* (?: known\ after\ apply\),? | [{\[(] ) (?:\ \#\ forces\ replacement)? \ *$ )"""
 )
-_ENDS_UNKNOWN = re.compile(r"known after apply\),?(?: # forces replacement|) *$")
 
 
 @lru_cache(maxsize=256)  # a plan and its apply, or two nights' plans, show the same diff
@@ -56,35 +60,38 @@ def keys_of(leaves: dict[str, bool], known_values: int) -> ChangedKeys:
 
 def leaves_of(diff: str) -> dict[str, bool]:
     """The path of each changed leaf, and whether it is known only after the apply."""
-    leaves: dict[str, bool | None] = {}  # None for a collection with nothing inside so far
-    parents: list[tuple[int, str]] = []  # the column and path of each that is open
-    opaque_from = None  # the column of a value whose own keys are part of it
+    leaves: dict[str, bool | None] = {}  # None for a collection with no change inside so far
+    parents: list[tuple[int, str]] = []  # the column and path of each collection that is open
+    value_column = None  # what lies deeper is part of one value, such as JSON or a heredoc
     for margin, name, rest in _SIGNED_OR_CLOSING.findall(diff):
         column = len(margin)
-        if opaque_from is not None and column > opaque_from:
+        if value_column is not None and column > value_column:
             continue
-        opaque_from = column if "jsonencode(" in rest[:15] else None
+        ending = rest.rstrip().removesuffix(" # forces replacement")
+        is_unknown = ending.endswith(_UNKNOWN)
         is_closing = margin.isspace()
-        while parents and parents[-1][0] >= column + is_closing:
+        # A closing bracket stands in the column of its own collection's name.
+        deepest_parent = column if is_closing else column - 1
+        while parents and parents[-1][0] > deepest_parent:
             parents.pop()
         parent = parents[-1][1] if parents else ""
-        is_unknown = _UNKNOWN[1:] in rest and bool(_ENDS_UNKNOWN.search(rest[-60:]))
-        if is_closing:
-            _close(leaves, parent, is_unknown=is_unknown)
-            continue
         path = child_path(parent, name.strip('"')) if name else parent
+        value_column = None
         if not path:
             continue
-        if leaves.get(parent, False) is None:  # it was only opened, and has a change inside
+        if is_closing:
+            if is_unknown:
+                _make_one_unknown_leaf(leaves, path)
+            continue
+        if parent in leaves and leaves[parent] is None:
             del leaves[parent]
-        is_opening = (
-            rest.removesuffix(" # forces replacement").endswith(("{", "[", "(")) or not rest
-        )
-        if is_opening and opaque_from is None:
+        parents.append((column, path))
+        if ending.endswith(("{", "[")):
             leaves.setdefault(path, None)
         else:
+            # A list's elements share its path, which is unknown only if they all are.
             leaves[path] = is_unknown and leaves.get(path) is not False
-        parents.append((column, path))
+            value_column = column
     return {path: bool(is_unknown) for path, is_unknown in leaves.items()}
 
 
@@ -92,9 +99,11 @@ def child_path(parent: str, name: str) -> str:
     return f"{parent}.{safe_key(name)}" if parent else safe_key(name)
 
 
-def _close(leaves: dict[str, bool | None], path: str, *, is_unknown: bool) -> None:
-    """Make one leaf of a collection that ends with `} -> (known after apply)`."""
-    if is_unknown and path:
-        while leaves and f"{next(reversed(leaves))}.".startswith(f"{path}."):
-            leaves.popitem()
-        leaves[path] = True
+def _make_one_unknown_leaf(leaves: dict[str, bool | None], path: str) -> None:
+    """Drop the leaves of a collection that has just ended with `} -> (known after apply)`."""
+    while leaves:
+        last_path = next(reversed(leaves))
+        if last_path != path and not last_path.startswith(f"{path}."):
+            break
+        leaves.popitem()
+    leaves[path] = True

@@ -390,8 +390,11 @@ class Week:
 
     @cached_property
     def _failed(self) -> pd.DataFrame:
-        """The failed runs so far. What is unfixed lasts until the whole fleet's newest log."""
-        return with_hours(without_likely_drafts(failed_runs(self._so_far)), self._newest_log)
+        """The failed runs so far. What is unfixed lasts as far into the week as any log reaches."""
+        now = newest_of(trusted_times(narrowing_of(self.history).whole))
+        if now and self.start:
+            now = min(now, self.start + _WEEK)
+        return with_hours(without_likely_drafts(failed_runs(self._so_far)), now)
 
     @cached_property
     def _newest_log(self) -> datetime | None:

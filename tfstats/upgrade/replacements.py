@@ -9,12 +9,12 @@ import pandas as pd
 from tfstats.common.frames import among
 from tfstats.history import History, with_tables
 from tfstats.upgrade.blame import Blame, Harm, suspects_of
-from tfstats.upgrade.broken import PERSISTENT
 from tfstats.upgrade.plans import Change, Plan, compare, plans_of
 from tfstats.upgrade.runs import moved_in
 from tfstats.upgrade.subject import Subject
 
 _ACTIONS = ("replace", "delete")
+_RUNS_BEYOND_AN_EDIT = 3  # that want a change on the new version, while one on the old does not
 _DTYPES = {
     "workspace": "str",
     "address": "str",
@@ -165,57 +165,75 @@ def _as_meant(change: Change, plan: Plan) -> Change:
 
 
 def _sightings(attempts: list[Attempt]) -> Iterator[Sighting]:
-    """An upgrade shows in a first plan. A later change is worth a look only while it waits."""
+    """The changes that one workspace wants only since the upgrade, and that are worth a look.
+
+    An upgrade shows in a version's first plan. A change that comes later and is applied was
+    somebody's edit. One that was never applied counts for as long as it is wanted.
+    """
     past = [attempt for attempt in attempts if not attempt.upgraded and attempt.plan.is_whole]
+    on_old = [attempt for attempt in past if attempt.side == "old"]
+    old_commits = {attempt.plan.commit for attempt in on_old} - {None}
     for position, change, in_first_plan in _first_wanted(attempts):
         attempt, later = attempts[position], attempts[position:]
         wanting = [each for each in later if each.upgraded and _wants(each, change)]
-        whole = [each for each in later if each.upgraded and each.plan.is_whole]
-        back_on_old = [each for each in later if not each.upgraded and each.plan.is_whole]
         was_applied = any(_wants(each, change, begun=True) for each in wanting)
-        waits = not whole or _wants(whole[-1], change) or wanting[-1] is later[-1]
-        old_wants_it = bool(back_on_old) and _wants(back_on_old[0], change)
-        if was_applied and not in_first_plan:  # somebody's edit, which they went through with
+        back_on_old = [each for each in later if not each.upgraded and each.plan.is_whole]
+        old_wants_it = bool(back_on_old) and not _is_new(change, _by_key(back_on_old[0].changes))
+        if was_applied and not in_first_plan:
             continue
-        if not was_applied and (old_wants_it or not waits):
+        if not was_applied and (old_wants_it or not _is_still_wanted(change, later)):
             continue
-        old_commits = {each.plan.commit for each in past if each.side == "old"} - {None}
-        is_only_new = bool(back_on_old) and not old_wants_it and len(wanting) >= PERSISTENT
+        old_does_not = bool(back_on_old) and not old_wants_it
+        is_only_on_new = old_does_not and len(wanting) >= _RUNS_BEYOND_AN_EDIT
         yield Sighting(
             change,
             attempt,
             in_first_plan,
             was_applied,
             has_past=bool(past),
-            ran_old=any(each.side == "old" for each in past),
-            old_version_disagrees=attempt.plan.commit in old_commits or is_only_new,
+            ran_old=bool(on_old),
+            old_version_disagrees=attempt.plan.commit in old_commits or is_only_on_new,
         )
+
+
+def _is_still_wanted(change: Change, attempts: list[Attempt]) -> bool:
+    """Whether the newest run wants it, or else no whole plan on the new version has dropped it."""
+    if attempts[-1].upgraded and _wants(attempts[-1], change):
+        return True
+    whole = [attempt for attempt in attempts if attempt.upgraded and attempt.plan.is_whole]
+    return not whole or _wants(whole[-1], change)
 
 
 def _first_wanted(attempts: list[Attempt]) -> Iterator[tuple[int, Change, bool]]:
     """Each change that is no ordinary work here, where it first comes, and if in a first plan."""
-    ordinary: dict[tuple[object, ...], Change] = {}  # all that the old version ever wanted
-    standing: list[Change] = []  # what it wanted last
-    planned_on, met = set(), set()
+    ever_on_old: dict[tuple[object, ...], Change] = {}
+    last_on_old: list[Change] = []
+    versions_planned, already_found = set(), set()
     for position, attempt in enumerate(attempts):
         if not attempt.upgraded:
             parts = _by_key(attempt.changes)
-            ordinary |= {
-                (part.address, part.action, part.attributes, part.keys): part for part in parts
-            }
-            standing = parts if attempt.plan.is_whole else standing + parts
+            for part in parts:
+                ever_on_old[part.address, part.action, part.attributes, part.keys] = part
+            last_on_old = parts if attempt.plan.is_whole else last_on_old + parts
             continue
         for change in attempt.changes:
-            sighting = change.address, change.action, change.forced_by
-            if sighting in met:
+            identity = change.address, change.action, change.forced_by
+            if identity in already_found:
                 continue
-            # One replacement that names no key must not excuse every later one that does.
-            base = [each for each in ordinary.values() if each.attributes or not change.attributes]
-            if compare(_by_key([change]), base + standing).new:
-                met.add(sighting)
-                yield position, change, attempt.version not in planned_on
+            ordinary = list(ever_on_old.values())
+            if change.attributes:
+                # A replacement that names no key is like any, so only the latest may excuse it.
+                ordinary = [part for part in ordinary if part.attributes] + last_on_old
+            if _is_new(change, ordinary):
+                already_found.add(identity)
+                yield position, change, attempt.version not in versions_planned
         if attempt.plan.is_whole:
-            planned_on.add(attempt.version)
+            versions_planned.add(attempt.version)
+
+
+def _is_new(change: Change, earlier_parts: list[Change]) -> bool:
+    """Whether a key forces this change that forces none of some parts from `_by_key`."""
+    return bool(compare(_by_key([change]), earlier_parts).new)
 
 
 def _by_key(changes: Iterable[Change]) -> list[Change]:

@@ -17,7 +17,8 @@ from tfstats.parsing.unwrap.lines import strip_controls
 from tfstats.parsing.unwrap.structured import unescape
 
 _PLAN_HEREDOC = re.compile(
-    r"<<-EOT(?P<note> # forces replacement|)[ \t]*\n(?:(?! *+EOT\b)(?:[-+~! \t][ \t].*)?\n)*"
+    r"<<[-~]EOT(?P<note> # forces replacement|)[ \t]*\n"  # 0.12 has the tilde
+    r"(?:(?! *+EOT\b)(?:[-+~! \t][ \t].*)?\n)*"
 )
 _OUTPUT_HEREDOC = re.compile(r"<<EOT[ \t]*\n(?s:.*?)(?:\nEOT\b|\Z)")
 _QUOTATION = re.compile(
