@@ -125,7 +125,8 @@ def weigh(axis: Axis, trials: Trials, *, may_end: bool) -> Window | None:
     prior = np.where(goes_on, 0.5 / goes_on.sum(), 0.5 / max((~goes_on).sum(), 1))
 
     share = (tried[ends] - tried[starts]) / np.maximum(tried[-1], 1)
-    inside = failed[ends] - failed[starts]
+    failed_anywhere = failed.sum(axis=1, keepdims=True)  # only their sum enters the odds
+    inside = failed_anywhere[ends] - failed_anywhere[starts]
     logs = [log_odds(inside, failed[-1], share, ratio) for ratio in _RATIOS]
     weights = np.logaddexp.reduce(logs) + np.log(prior / prior.sum() / len(_RATIOS))
     total = float(np.logaddexp.reduce(weights))

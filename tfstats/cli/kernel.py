@@ -16,7 +16,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
@@ -49,11 +48,10 @@ def execute(
     # In a thread, since Ctrl-C can break papermill's event loop in the middle of any step.
     with tempfile.TemporaryDirectory() as private, ThreadPoolExecutor(1) as thread:
         kernel = _Kernel(private, import_from, reads_stdin="-" in parameters.get("logs", ()))
-        saved = Path(private, "executed.ipynb")
         run = partial(
             papermill.execute_notebook,
             notebook,
-            str(saved).replace("{", "{{").replace("}", "}}"),  # papermill formats the path
+            None,  # given a path, papermill would save the notebook before and after each cell
             parameters,
             kernel_name="python3",
             language="python",
@@ -70,9 +68,8 @@ def execute(
         except KeyboardInterrupt:
             kernel.stop()
             raise
-        executed = nbformat.read(saved, as_version=4)  # type: ignore[no-untyped-call]
-    _remove_progress(executed)
-    return Execution(executed, crash)
+    _remove_progress(kernel.notebook)
+    return Execution(kernel.notebook, crash)
 
 
 def _crash_of(running: Future[Any]) -> str | None:
@@ -93,6 +90,7 @@ class _Kernel:
     """The process of `plain_kernel.py`, whichever `python3` kernels are registered."""
 
     def __init__(self, private: str, import_from: Path | None, *, reads_stdin: bool) -> None:
+        self.notebook: Any = None  # once ready: the one whose outputs papermill fills in
         self._private = private
         self._command = [sys.executable, "-P", str(_SCRIPT), private, str(import_from or "")]
         self._stdin = 0 if reads_stdin else None
@@ -129,7 +127,8 @@ class _Kernel:
         while not (self._provisioner or running.done()):
             wait([running], timeout=0.05)
 
-    def note_ready(self, **_: object) -> None:
+    def note_ready(self, notebook: Any) -> None:
+        self.notebook = notebook
         self._is_ready = True  # before this, an interrupt would print a traceback
 
     def stop(self) -> None:

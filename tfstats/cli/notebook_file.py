@@ -59,8 +59,7 @@ def _as_saved(path: Path) -> Any:
 def save(notebook: Any, path: Path) -> None:
     """Write an executed notebook, with a mark by which `is_unedited_output` will know it."""
     notebook.metadata[METADATA_KEY] = {"cells": _digest(notebook.cells)}
-    # One would be a second copy of every cell, and the other a temporary file.
-    notebook.metadata.papermill.update(input_path=None, output_path=None)
+    notebook.metadata.papermill.input_path = None  # it would be a second copy of every cell
     nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
 
 
