@@ -19,7 +19,7 @@ from nbformat.v4 import new_output
 from papermill.engines import Engine, papermill_engines
 from traitlets.config import Config
 
-from tfstats.cli import main
+from tfstats.cli import kernel, main
 
 
 def run(*arguments):
@@ -29,14 +29,24 @@ def run(*arguments):
         patch.setattr(sys, "argv", ["tfstats", *map(str, arguments)])
         patch.setenv("COLUMNS", "400")
         patch.setattr(papermill_engines, "get_engine", lambda name=None: InProcess)
+        patch.setattr(kernel, "_Manager", NoKernel)
         with pytest.raises(SystemExit) as stop:
             main()
     return stop.value.code, out.getvalue(), err.getvalue()
 
 
+class NoKernel(kernel._Manager):
+    def start_kernel(self, **_):
+        """The cells run here."""
+
+    def close(self, *, at_once):
+        """Nothing was started."""
+
+
 class InProcess(Engine):
     @classmethod
-    def execute_managed_notebook(cls, nb_man, kernel_name, **_):
+    def execute_managed_notebook(cls, nb_man, kernel_name, on_notebook_start, **_):
+        on_notebook_start(notebook=nb_man.nb)
         with fresh_shell() as shell:
             for cell in nb_man.nb.cells:
                 if cell.cell_type == "code":

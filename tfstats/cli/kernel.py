@@ -9,17 +9,14 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import papermill
 from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
-from nbclient.exceptions import DeadKernelError
+from jupyter_client.manager import KernelManager
 
 from tfstats.errors import MissingPathError, TfstatsError
 
@@ -44,102 +41,120 @@ def execute(
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Execution:
     """Run a notebook. Bad input is a `TfstatsError`, as in the kernel."""
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)
     # In a thread, since Ctrl-C can break papermill's event loop in the middle of any step.
     with tempfile.TemporaryDirectory() as private, ThreadPoolExecutor(1) as thread:
-        kernel = _Kernel(private, import_from, reads_stdin="-" in parameters.get("logs", ()))
-        run = partial(
-            papermill.execute_notebook,
-            notebook,
-            None,  # given a path, papermill would save the notebook before and after each cell
-            parameters,
-            kernel_name="python3",
-            language="python",
-            kernel_manager_class=kernel.manager_class(),
-            on_notebook_start=kernel.note_ready,
-            progress_bar=False,
-            stderr_file=_Progress(on_progress),
-        )
+        kernel = _Kernel(private, import_from)
         try:
-            running = thread.submit(run)
-            kernel.wait_until_started(running)
+            running = thread.submit(kernel.run, notebook, parameters, on_progress)
+            # Until the kernel is ready, that thread has imports of its own to make.
+            while not (kernel.is_ready or running.done()):
+                wait([running], timeout=0.05)
             meanwhile()
-            crash = _crash_of(running)
+            while not running.done():
+                wait([running], timeout=0.2)  # a wait without end can sleep through a Ctrl-C
         except KeyboardInterrupt:
             kernel.stop()
             raise
-    _remove_progress(kernel.notebook)
-    return Execution(kernel.notebook, crash)
+    execution = running.result()
+    _remove_progress(execution.notebook)
+    return execution
 
 
-def _crash_of(running: Future[Any]) -> str | None:
-    while not running.done():
-        wait([running], timeout=0.2)  # a wait without end can sleep through a Ctrl-C
-    try:
-        running.result()
-    except papermill.PapermillExecutionError as error:
-        if error.ename in _REFUSALS:
-            raise TfstatsError(error.evalue) from None
-        return f"{error.ename}: {error.evalue}"
-    except DeadKernelError:
-        return "its kernel died, perhaps for lack of memory"
-    return None
+class _Manager(KernelManager):
+    """Starts `plain_kernel.py`, whichever `python3` kernels are registered."""
+
+    def __init__(self, private: str, import_from: Path | None) -> None:
+        super().__init__(
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            client_class="jupyter_client.AsyncKernelClient",  # which papermill needs
+        )
+        if os.name == "posix" and len(private) < _LONGEST_SOCKET_FOLDER:
+            self.transport, self.ip = "ipc", f"{private}/kernel"
+        self._command = [sys.executable, "-P", str(_SCRIPT), private, str(import_from or "")]
+        self._clients = ExitStack()
+
+    def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
+        return [*self._command, "-f", self.connection_file, "--HistoryManager.enabled=False"]
+
+    def client(self, **options: Any) -> Any:
+        client = super().client(**options)
+        self._clients.callback(client.stop_channels)
+        return client
+
+    def close(self, *, at_once: bool) -> None:
+        """papermill leaves this to whoever started the kernel."""
+        with self._clients:
+            self.shutdown_kernel(now=at_once or not self.is_alive())
 
 
 class _Kernel:
-    """The process of `plain_kernel.py`, whichever `python3` kernels are registered."""
+    """One run of a notebook, which another thread may stop."""
 
-    def __init__(self, private: str, import_from: Path | None, *, reads_stdin: bool) -> None:
-        self.notebook: Any = None  # once ready: the one whose outputs papermill fills in
-        self._private = private
-        self._command = [sys.executable, "-P", str(_SCRIPT), private, str(import_from or "")]
-        self._stdin = 0 if reads_stdin else None
-        self._provisioner: Any = None  # once the process exists
-        self._is_ready = self._is_stopped = False
+    def __init__(self, private: str, import_from: Path | None) -> None:
+        self._manager = _Manager(private, import_from)
+        self._process: Any = None  # once it exists
+        self._executed: Any = None  # once ready: the notebook whose outputs papermill fills in
+        self._is_stopped = False
         self._has_ended = threading.Event()
 
-    def manager_class(self) -> type[AsyncKernelManager]:
-        kernel = self
+    @property
+    def is_ready(self) -> bool:
+        return self._executed is not None
 
-        class Manager(AsyncKernelManager):
-            def __init__(self, **options: Any) -> None:
-                if os.name == "posix" and len(kernel._private) < _LONGEST_SOCKET_FOLDER:
-                    options |= {"transport": "ipc", "ip": f"{kernel._private}/kernel"}
-                super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+    def run(
+        self, notebook: Any, parameters: dict[str, Any], on_progress: Callable[[str], None]
+    ) -> Execution:
+        reads_stdin = "-" in parameters.get("logs", ())
+        self._manager.start_kernel(stdin=0 if reads_stdin else None)
+        self._process = self._manager.provisioner
+        try:
+            crash = None if self._is_stopped else self._crash_of(notebook, parameters, on_progress)
+        finally:
+            self._manager.close(at_once=not self.is_ready)
+            self._has_ended.set()
+        return Execution(self._executed, crash)
 
-            def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
-                return [*kernel._command, "-f", self.connection_file, *(extra_arguments or ())]
+    def _crash_of(
+        self, notebook: Any, parameters: dict[str, Any], on_progress: Callable[[str], None]
+    ) -> str | None:
+        """Run the cells, and say what ended them early, if anything did."""
+        # These are slow to import, so that is done while the kernel starts.
+        import papermill
+        from nbclient.exceptions import DeadKernelError
 
-            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                await super().start_kernel(**options, stdin=kernel._stdin)
-                kernel._provisioner = self.provisioner
-                if kernel._is_stopped:
-                    await kernel._provisioner.kill()
+        logging.getLogger("papermill").setLevel(logging.CRITICAL)
+        try:
+            papermill.execute_notebook(
+                notebook,
+                None,  # given a path, papermill would save the notebook before and after each cell
+                parameters,
+                kernel_name="python3",
+                language="python",
+                km=self._manager,
+                on_notebook_start=self._note_ready,
+                progress_bar=False,
+                stderr_file=_Progress(on_progress),
+            )
+        except papermill.PapermillExecutionError as error:
+            if error.ename in _REFUSALS:
+                raise TfstatsError(error.evalue) from None
+            return f"{error.ename}: {error.evalue}"
+        except DeadKernelError:
+            return "its kernel died, perhaps for lack of memory"
+        return None
 
-            async def cleanup_resources(self, restart: bool = False) -> None:  # type: ignore[override]
-                await super().cleanup_resources(restart)
-                kernel._has_ended.set()
-
-        return Manager
-
-    def wait_until_started(self, running: Future[Any]) -> None:
-        """Until then papermill has its own imports to make."""
-        while not (self._provisioner or running.done()):
-            wait([running], timeout=0.05)
-
-    def note_ready(self, notebook: Any) -> None:
-        self.notebook = notebook
-        self._is_ready = True  # before this, an interrupt would print a traceback
+    def _note_ready(self, notebook: Any) -> None:
+        self._executed = notebook
 
     def stop(self) -> None:
         """Interrupt a notebook that runs, and then kill its kernel, even one yet to start."""
         self._is_stopped = True
         with suppress(OSError):
-            if self._is_ready:
-                asyncio.run(self._provisioner.send_signal(signal.SIGINT))
+            if self.is_ready:  # before this, an interrupt would print a traceback
+                asyncio.run(self._process.send_signal(signal.SIGINT))
                 self._has_ended.wait(_SECONDS_TO_STOP)
-            if self._provisioner:
-                asyncio.run(self._provisioner.kill())
+            if self._process:
+                asyncio.run(self._process.kill())
 
 
 class _Progress(io.StringIO):
