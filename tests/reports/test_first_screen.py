@@ -72,9 +72,9 @@ def test_each_figure_equals_its_recount_on_the_page_and_in_the_markdown(seed):
     failed = (applies["outcome"] != "succeeded").sum()
     inconsistent = applies["run_id"].isin(history.incidents["run_id"]).sum()
     so_far = history.narrow(until=week.name)
-    newest = whole.narrow(until=week.name).runs["started_at"].max()
+    known_until = min(end, whole.runs["started_at"].max())
     streaks = tfstats.streaks(so_far)
-    spans = streaks["ended_at"].fillna(newest) - streaks["started_at"].clip(lower=week.start)
+    spans = streaks["ended_at"].fillna(known_until) - streaks["started_at"].clip(lower=week.start)
     hours = spans.dt.total_seconds().clip(lower=0).sum() / 3600
     failing = tfstats.workspaces(so_far)["failing"].sum()
 
